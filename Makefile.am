@@ -1,0 +1,84 @@
+ACLOCAL_AMFLAGS = -I build-aux/m4
+AM_DISTCHECK_CONFIGURE_FLAGS = --enable-werror
+
+AM_CPPFLAGS = -include build-config.h -D_GNU_SOURCE -I$(srcdir)/include -I$(srcdir)/src
+AM_CFLAGS = -std=gnu11 $(WARNING_CFLAGS) $(WERROR)
+AM_CXXFLAGS = -Wall -Wextra -Wshadow $(WERROR)
+
+EXTRA_DIST = LICENSE README.md preload/exports.map src/libaligned.pc.in
+EXTRA_PROGRAMS =
+CLEANFILES = libaligned.pc $(EXTRA_PROGRAMS)
+
+# ---- The libraries ----
+
+# -fno-builtin: the compiler must not turn our malloc and memset into a call to calloc.
+# -fexceptions: std::bad_alloc unwinds through operator new.
+library_cflags = $(AM_CFLAGS) $(TUNING_CFLAGS) -fvisibility=hidden -fexceptions \
+	-fno-builtin-malloc -fno-builtin-calloc -fno-builtin-realloc -fno-builtin-free
+
+# now: no lazy binding inside malloc. nodelete: blocks and key destructors outlive dlclose.
+# initfirst: see preload/constructor.c.
+library_ldflags = -Wl,--version-script=$(srcdir)/preload/exports.map \
+	-Wl,-z,defs,-z,now,-z,nodelete,-z,initfirst $(BACKEND_LDFLAGS)
+
+config_sources = \
+	src/base/bits.h src/base/compiler.h src/base/message.c src/base/message.h \
+	src/config/config.c src/config/config.h src/config/parse.c src/config/parse.h \
+	src/config/rules.h
+
+# Everything below the entry points but the backends. Tests link it with a backend of their own.
+core_sources = $(config_sources) \
+	src/base/entry.h src/base/list.h src/base/lock.c src/base/lock.h src/base/os.c src/base/os.h \
+	src/base/standard.h src/backend/backend.h \
+	src/heap/bitmap.h src/heap/cache.c src/heap/cache.h src/heap/central.c src/heap/central.h \
+	src/heap/direct.c src/heap/direct.h src/heap/heap.c src/heap/heap.h \
+	src/heap/large.c src/heap/large.h src/heap/metadata.c src/heap/metadata.h \
+	src/heap/page_map.c src/heap/page_map.h src/heap/pool.c src/heap/pool.h \
+	src/heap/region.c src/heap/region.h src/heap/size_class.c src/heap/size_class.h \
+	src/heap/span.c src/heap/span.h src/heap/thread.c src/heap/thread.h \
+	src/policy/fork.c src/policy/fork.h src/policy/policy.c src/policy/policy.h \
+	src/policy/route.c src/policy/route.h src/policy/routes.c src/policy/routes.h \
+	src/policy/services.c src/policy/services.h src/policy/startup.c src/policy/startup.h
+
+noinst_LTLIBRARIES = libcore.la libstandard.la
+libcore_la_SOURCES = $(core_sources)
+libcore_la_CFLAGS = $(library_cflags)
+
+libstandard_la_SOURCES = \
+	src/backend/backend.c src/backend/jemalloc.c src/backend/libc.c src/backend/process.c \
+	preload/constructor.c preload/cxx_runtime.c preload/cxx_runtime.h preload/delete.c \
+	preload/forwarders.c preload/malloc.c preload/new.c preload/operators.h
+libstandard_la_CFLAGS = $(library_cflags)
+libstandard_la_LIBADD = libcore.la
+
+lib_LTLIBRARIES = libaligned.la libaligned-preload.la
+libaligned_la_SOURCES = src/api.c
+libaligned_la_CFLAGS = $(library_cflags)
+libaligned_la_LIBADD = libstandard.la
+libaligned_la_LDFLAGS = $(library_ldflags) -version-info 0:0:0
+EXTRA_libaligned_la_DEPENDENCIES = preload/exports.map
+
+libaligned_preload_la_SOURCES =
+libaligned_preload_la_LIBADD = libstandard.la
+libaligned_preload_la_LDFLAGS = $(library_ldflags) -module -avoid-version
+EXTRA_libaligned_preload_la_DEPENDENCIES = preload/exports.map
+
+include_HEADERS = include/aligned_malloc.h
+
+pkgconfig_DATA = libaligned.pc
+libaligned.pc: src/libaligned.pc.in Makefile
+	$(AM_V_GEN)sed -e 's|@prefix[@]|$(prefix)|' -e 's|@libdir[@]|$(libdir)|' \
+		-e 's|@includedir[@]|$(includedir)|' -e 's|@VERSION[@]|$(VERSION)|' \
+		-e 's|@BACKEND_LIBS[@]|$(BACKEND_LIBS)|' $(srcdir)/src/libaligned.pc.in >$@
+
+# ---- The launcher ----
+
+bin_PROGRAMS = aligned-run
+aligned_run_SOURCES = $(config_sources) \
+	preload/aligned-run/fail.c preload/aligned-run/fail.h \
+	preload/aligned-run/inject.c preload/aligned-run/inject.h \
+	preload/aligned-run/locate.c preload/aligned-run/locate.h preload/aligned-run/main.c \
+	preload/aligned-run/options.c preload/aligned-run/options.h
+aligned_run_CPPFLAGS = $(AM_CPPFLAGS) -DPREFIX='"$(exec_prefix)"' -DLIBDIR='"$(libdir)"'
+
+include bench/Makefile.inc

@@ -1,0 +1,91 @@
+"""Runs the benchmarks, interleaved and repeated, and prints their medians."""
+
+import argparse
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import contenders
+from measure import Result, measure, summarise
+from suites import Suite, all_suites
+from tables import Results, describe
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="make bench BENCH_FLAGS=", description=__doc__)
+    parser.add_argument("only", nargs="*", metavar="SUITE[/CASE]", help="default: all")
+    parser.add_argument("--build", type=Path, default=Path(), help="the build directory")
+    parser.add_argument("--rounds", type=int, default=5, help="runs of each (default 5)")
+    parser.add_argument(
+        "--peer", type=Path, action="append", default=[], help="another allocator's shared object"
+    )
+    parser.add_argument("--chart", type=Path, help="where to draw the aligned workloads")
+    arguments = parser.parse_args()
+    if arguments.rounds < 1:
+        parser.error("--rounds must be at least 1")
+    for peer in arguments.peer:
+        if not peer.is_file():
+            parser.error(f"--peer {peer}: no such file")
+    return arguments
+
+
+def working(candidates: list[contenders.Contender], build: Path) -> list[contenders.Contender]:
+    usable = [each for each in candidates if contenders.takes_over(each, build / "bench/workload")]
+    for absent in (each for each in candidates if each not in usable):
+        print(f"{absent.name} is left out: it is not installed, or does not replace malloc.\n")
+    return usable
+
+
+def select(suites: list[Suite], wanted: list[str]) -> list[Suite]:
+    known = [suite.name for suite in suites]
+    paths = [f"{suite.name}/{case.name}" for suite in suites for case in suite.cases]
+    for name in wanted:
+        if name not in known + paths:
+            sys.exit(f"unknown suite or case '{name}'; the suites are {', '.join(known)}")
+    selected = []
+    for suite in suites:
+        whole = not wanted or suite.name in wanted
+        cases = [case for case in suite.cases if whole or f"{suite.name}/{case.name}" in wanted]
+        if cases:
+            selected.append(replace(suite, cases=cases))
+    return selected
+
+
+def run(suite: Suite, rounds: int) -> Results:
+    results = {}
+    for number, case in enumerate(suite.cases, 1):
+        progress = f"{suite.name}/{case.name} ({number} of {len(suite.cases)}) "
+        print(progress, end="", file=sys.stderr, flush=True)
+        samples: dict[str, list[Result]] = {contender.name: [] for contender in suite.contenders}
+        for turn in range(rounds):
+            # Taking turns at going first spreads the machine's drift over all contenders.
+            first = turn % len(suite.contenders)
+            for contender in suite.contenders[first:] + suite.contenders[:first]:
+                samples[contender.name].append(measure(case, contender))
+            print(".", end="", file=sys.stderr, flush=True)
+        print(file=sys.stderr)
+        results[case.name] = {name: summarise(runs) for name, runs in samples.items()}
+    return results
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    build = arguments.build.resolve()
+    ours = working(contenders.ours(build), build)
+    if not ours:
+        sys.exit(f"no working libaligned in {build}; run make first")
+    peers = working(contenders.peers(arguments.peer), build)
+    we_failed = False
+    for suite in select(all_suites(build, ours, peers), arguments.only):
+        results = run(suite, arguments.rounds)
+        print(describe(suite, results), flush=True)
+        our_names = [contender.name for contender in suite.contenders if contender.ours]
+        we_failed |= any(row[name].failure for row in results.values() for name in our_names)
+        if suite.name == "aligned" and arguments.chart:
+            import chart  # Only this needs matplotlib.
+
+            chart.draw(suite, results, arguments.chart)
+    return int(we_failed)
+
+
+sys.exit(main())

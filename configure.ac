@@ -1,0 +1,90 @@
+AC_PREREQ([2.69])
+AC_INIT([libaligned], [0.1.0])
+AC_CONFIG_SRCDIR([src/api.c])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([build-aux/m4])
+AC_REQUIRE_AUX_FILE([tap-driver.sh])
+AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_PROG_CXX
+AC_PROG_AWK
+LT_INIT([disable-static pic-only])
+PKG_PROG_PKG_CONFIG
+PKG_INSTALLDIR
+
+dnl ALIGNED_TRY_CFLAGS(VARIABLE, FLAGS): appends each flag that the C compiler accepts.
+AC_DEFUN([ALIGNED_TRY_CFLAGS], [
+  for flag in $2; do
+    AC_MSG_CHECKING([whether $CC accepts $flag])
+    saved_CFLAGS=$CFLAGS
+    CFLAGS="$CFLAGS -Werror $flag"
+    AC_COMPILE_IFELSE([AC_LANG_SOURCE([[extern int probe; int probe;]])],
+      [$1="$$1 $flag"; AC_MSG_RESULT([yes])], [AC_MSG_RESULT([no])])
+    CFLAGS=$saved_CFLAGS
+  done
+  AC_SUBST([$1])
+])
+
+ALIGNED_TRY_CFLAGS([WARNING_CFLAGS], [-Wall -Wextra -Wshadow -Wconversion -Wundef -Wformat=2 \
+  -Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings -Wvla -Wpointer-arith])
+dnl Some Intel processors do not cache the decoding of a jump that crosses 32 bytes.
+ALIGNED_TRY_CFLAGS([TUNING_CFLAGS], [-fno-plt -Wa,-mbranches-within-32B-boundaries])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
+AS_IF([test "x$enable_werror" = xyes], [WERROR=-Werror])
+AC_SUBST([WERROR])
+
+dnl Before glibc 2.34 these are libraries of their own.
+AC_SEARCH_LIBS([dlsym], [dl])
+AC_SEARCH_LIBS([pthread_key_create], [pthread])
+
+AC_CACHE_CHECK([for the symbol version of malloc], [aligned_cv_malloc_version], [
+  AC_LINK_IFELSE([AC_LANG_PROGRAM([[#include <stdlib.h>
+                                    void *volatile block;]], [[block = malloc(1);]])],
+    [aligned_cv_malloc_version=`$OBJDUMP -T conftest$EXEEXT |
+       sed -n 's/.*\(GLIBC_[[0-9.]]*\))* *malloc$/\1/p'`])])
+AS_IF([test -n "$aligned_cv_malloc_version"],
+  [AC_DEFINE_UNQUOTED([GLIBC_MALLOC_VERSION], ["$aligned_cv_malloc_version"],
+    [The symbol version under which glibc exports malloc.])])
+
+AC_ARG_WITH([jemalloc],
+  [AS_HELP_STRING([--without-jemalloc], [do not look for jemalloc, and skip its tests])])
+AC_ARG_WITH([backend],
+  [AS_HELP_STRING([--with-backend=jemalloc],
+    [link jemalloc, which makes it the default backend @<:@libc@:>@])],
+  [], [with_backend=libc])
+have_jemalloc=no
+AS_IF([test "x$with_jemalloc" != xno], [AC_CHECK_LIB([jemalloc], [mallocx], [have_jemalloc=yes])])
+AS_CASE([$with_backend], [libc|jemalloc], [],
+  [AC_MSG_ERROR([--with-backend=$with_backend: use libc or jemalloc])])
+AS_IF([test "$have_jemalloc" = no && test "$with_backend" = jemalloc -o "x$with_jemalloc" = xyes],
+  [AC_MSG_ERROR([jemalloc was requested but not found (Debian: libjemalloc-dev)])])
+dnl Our references to it are weak, which --as-needed does not count. One argument, because libtool
+dnl would reorder several.
+AS_IF([test "$with_backend" = jemalloc],
+  [BACKEND_LDFLAGS=-Wl,--push-state,--no-as-needed,-ljemalloc,--pop-state
+   BACKEND_LIBS=-ljemalloc])
+AC_SUBST([BACKEND_LDFLAGS])
+AC_SUBST([BACKEND_LIBS])
+AC_SUBST([have_jemalloc])
+AC_SUBST([with_backend])
+AM_CONDITIONAL([HAVE_JEMALLOC], [test "$have_jemalloc" = yes])
+
+PKG_CHECK_MODULES([CHECK], [check >= 0.12], [have_check=yes], [have_check=no])
+AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
+PKG_CHECK_MODULES([EIGEN], [eigen3], [have_eigen=yes], [have_eigen=no])
+
+dnl The system's comes first: it is the one that the distribution's NumPy is installed for.
+AC_ARG_VAR([PYTHON], [Python 3.10 or later, for the benchmarks and some tests])
+AC_PATH_PROG([PYTHON], [python3], [python3], [/usr/bin:$PATH])
+
+AC_CONFIG_HEADERS([build-config.h])
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT
+
+AC_MSG_NOTICE([libaligned $PACKAGE_VERSION
+  default backend:  $with_backend
+  jemalloc tests:   $have_jemalloc
+  Check suites:     $have_check])

@@ -1,0 +1,38 @@
+#include "fail.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+static char *format_list(const char *format, va_list arguments)
+{
+    char *text = NULL;
+    if (vasprintf(&text, format, arguments) < 0) {
+        perror("aligned-run");
+        exit(EXIT_LAUNCHER_FAILED);
+    }
+    return text;
+}
+
+void say(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *line = format_list(format, arguments);
+    va_end(arguments);
+    /* A quoted value must not break the line or drive the terminal. */
+    for (char *letter = line; *letter != '\0'; letter++) {
+        if ((unsigned char)*letter < ' ')
+            *letter = '?';
+    }
+    fprintf(stderr, "aligned-run: %s\n", line);
+    free(line);
+}
+
+char *format_text(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = format_list(format, arguments);
+    va_end(arguments);
+    return text;
+}

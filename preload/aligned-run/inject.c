@@ -1,0 +1,61 @@
+#include "inject.h"
+
+#include "fail.h"
+#include "locate.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <string.h>
+
+#define LIBRARY "libaligned-preload.so"
+#define JEMALLOC "libjemalloc.so.2"
+
+/* The loader splits LD_PRELOAD at these, and has no way to escape them. */
+#define SEPARATORS ": "
+
+/* The loader would only warn about a missing jemalloc, so ask it first. jemalloc cannot be opened
+ * here: its static TLS is too big. But the loader says so only about a file that it has found. */
+static void require_jemalloc(void)
+{
+    if (dlopen(JEMALLOC, RTLD_LAZY))
+        return;
+    const char *error = dlerror();
+    if (!strstr(error, "TLS"))
+        FAIL("cannot load jemalloc (%s); install it (Debian: libjemalloc2), or name its file in "
+             "LD_PRELOAD",
+             error);
+}
+
+static void append_entry(char **list, const char *entry)
+{
+    char *longer = format_text("%s:%s", *list, entry);
+    free(*list);
+    *list = longer;
+}
+
+void inject_library(const struct config *config)
+{
+    char *list = locate_companion(LIBRARY, ".libs", LIBDIR);
+    if (strpbrk(list, SEPARATORS))
+        FAIL("LD_PRELOAD cannot hold '%s', which has a space or a colon; install libaligned "
+             "elsewhere",
+             list);
+
+    /* Ours goes first, or another allocator in the list would shadow it. */
+    const char *inherited = getenv("LD_PRELOAD");
+    char *entries = format_text("%s", inherited ? inherited : "");
+    bool has_jemalloc = false;
+    for (char *entry = strtok(entries, SEPARATORS); entry; entry = strtok(NULL, SEPARATORS)) {
+        if (strcmp(basename(entry), LIBRARY) != 0)
+            append_entry(&list, entry);
+        has_jemalloc |= strstr(basename(entry), "libjemalloc") != NULL;
+    }
+    if (strcmp(config->backend, "jemalloc") == 0 && !has_jemalloc) {
+        require_jemalloc();
+        append_entry(&list, JEMALLOC);
+    }
+    if (setenv("LD_PRELOAD", list, 1) != 0)
+        FAIL("cannot set LD_PRELOAD: %s", strerror(errno));
+    free(entries);
+    free(list);
+}

@@ -1,0 +1,93 @@
+#include "options.h"
+
+#include "fail.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <stdio.h>
+#include <string.h>
+
+static const char usage[] =
+    "Usage: aligned-run [OPTION]... [--] PROGRAM [ARG]...\n"
+    "Run PROGRAM, and the programs that it starts, on the libaligned allocator.\n"
+    "\n"
+    "  -a, --min-align RULES  ALIGN[@SIZE],...: blocks of at least SIZE bytes get at\n"
+    "                         least ALIGN, as in 64 or 64,4K@4K\n"
+    "      --backend NAME     auto (jemalloc if it is loaded, else libc), libc, jemalloc\n"
+    "      --passthrough      let the backend align every block; slower, for programs\n"
+    "                         that free behind our back (RTLD_DEEPBIND)\n"
+    "  -h, --help             show this help\n"
+    "  -V, --version          show the version\n"
+    "\n"
+    "Sizes may be written as 4096, 0x1000, 4k, 4K, 4KB or 4KiB.\n"
+    "The exit status is PROGRAM's, or 125 if aligned-run fails, 126 if PROGRAM cannot\n"
+    "be run, 127 if it is not found.\n";
+
+/* getopt_long returns a setting's number plus this. */
+enum { SETTING_OPTION = 256 };
+
+/* The settings come first, in their own order. */
+static const struct option long_options[] = {
+    {"backend", required_argument, NULL, SETTING_OPTION + SETTING_BACKEND},
+    {"min-align", required_argument, NULL, 'a'},
+    {"passthrough", no_argument, NULL, SETTING_OPTION + SETTING_PASSTHROUGH},
+    {"help", no_argument, NULL, 'h'},
+    {"version", no_argument, NULL, 'V'},
+    {NULL, 0, NULL, 0},
+};
+
+static _Noreturn void print_and_exit(const char *text)
+{
+    if (fputs(text, stdout) < 0 || fflush(stdout) != 0)
+        FAIL("write error: %s", strerror(errno));
+    exit(EXIT_SUCCESS);
+}
+
+static void read_options(int argc, char **argv, char *values[SETTING_COUNT])
+{
+    for (int option = 0; (option = getopt_long(argc, argv, "+a:hV", long_options, NULL)) != -1;) {
+        if (option == 'h')
+            print_and_exit(usage);
+        if (option == 'V')
+            print_and_exit("aligned-run (libaligned) " PACKAGE_VERSION "\n");
+        if (option == '?')
+            FAIL("try 'aligned-run --help'");
+
+        size_t setting = option == 'a' ? SETTING_MIN_ALIGN : (size_t)option - SETTING_OPTION;
+        char *earlier = values[setting];
+        const char *value = optarg ? optarg : "1";
+        /* Rules add up. For anything else the last option wins. */
+        values[setting] = option == 'a' && earlier ? format_text("%s,%s", earlier, value)
+                                                   : format_text("%s", value);
+        free(earlier);
+    }
+}
+
+static void apply(struct config *config, enum setting setting, const char *option_value)
+{
+    const char *variable = config_variable(setting);
+    if (option_value && setenv(variable, option_value, 1) != 0)
+        FAIL("cannot set %s: %s", variable, strerror(errno));
+    const char *value = getenv(variable);
+    if (!value || (*value == '\0' && !option_value))
+        return;
+    const char *cause = config_set(config, setting, value);
+    if (cause && option_value)
+        FAIL("--%s '%.200s': %s", long_options[setting].name, value, cause);
+    if (cause)
+        FAIL("%s='%.200s': %s", variable, value, cause);
+}
+
+struct options options_parse(int argc, char **argv)
+{
+    char *values[SETTING_COUNT] = {NULL};
+    read_options(argc, argv, values);
+    struct options options = {.config = CONFIG_DEFAULTS, .command = argv + optind};
+    for (enum setting setting = 0; setting < SETTING_COUNT; setting++) {
+        apply(&options.config, setting, values[setting]);
+        free(values[setting]);
+    }
+    if (optind >= argc)
+        FAIL("no program given; try 'aligned-run --help'");
+    return options;
+}

@@ -1,0 +1,54 @@
+/* The standard functions that are defined by others. They call those by their exported names, so
+ * that a program or allocator that replaces only the others keeps one heap. They live in a file of
+ * their own, so that no compiler inlines those calls. */
+#include "base/os.h"
+#include "base/standard.h"
+#include "policy/policy.h"
+#include "policy/services.h"
+
+#include <errno.h>
+
+EXPORT void *reallocarray(void *block, size_t count, size_t size)
+{
+    size_t total = 0;
+    if (__builtin_mul_overflow(count, size, &total)) {
+        errno = ENOMEM;
+        return NULL;
+    }
+    return realloc(block, total);
+}
+
+EXPORT void *valloc(size_t size)
+{
+    return memalign(os_page_size(), size);
+}
+
+EXPORT void *pvalloc(size_t size)
+{
+    size_t page = os_page_size();
+    if (size > SIZE_MAX - page) {
+        errno = ENOMEM;
+        return NULL;
+    }
+    return memalign(page, round_up(max_size(size, 1), page));
+}
+
+EXPORT void cfree(void *block)
+{
+    free(block);
+}
+
+/* The caller's size never picks a class: a rule may have raised it. */
+EXPORT void free_sized(void *block, size_t size)
+{
+    (void)size;
+    free(block);
+}
+
+EXPORT void free_aligned_sized(void *block, size_t align, size_t size)
+{
+    if (!block && align == SERVICES_QUERY)
+        *(const struct services **)size = services_offered();
+    else
+        free(block);
+}

@@ -1,0 +1,136 @@
+/* The eight forms of operator new. Without them, a program that links jemalloc would take `new`
+ * from jemalloc and give the blocks to our free. Exceptions pass through these C frames. */
+#include "base/bits.h"
+#include "cxx_runtime.h"
+#include "operators.h"
+
+#include <stdlib.h>
+
+void *new_object(size_t size) OPERATOR(NEW);
+void *new_array(size_t size) OPERATOR(NEW_ARRAY);
+void *new_aligned(size_t size, size_t align) OPERATOR(NEW ALIGN_VAL_T);
+void *new_array_aligned(size_t size, size_t align) OPERATOR(NEW_ARRAY ALIGN_VAL_T);
+void *new_nothrow(size_t size, const void *tag) OPERATOR(NEW NOTHROW_T);
+void *new_array_nothrow(size_t size, const void *tag) OPERATOR(NEW_ARRAY NOTHROW_T);
+void *new_aligned_nothrow(size_t size, size_t align, const void *tag)
+    OPERATOR(NEW ALIGN_VAL_T NOTHROW_T);
+void *new_array_aligned_nothrow(size_t size, size_t align, const void *tag)
+    OPERATOR(NEW_ARRAY ALIGN_VAL_T NOTHROW_T);
+
+static void *try_plain(size_t size)
+{
+    return malloc(size);
+}
+
+static void *try_aligned(size_t size, size_t align)
+{
+    void *block = NULL;
+    return posix_memalign(&block, max_size(align, sizeof block), size) == 0 ? block : NULL;
+}
+
+void *new_object(size_t size)
+{
+    void *block = try_plain(size);
+    for (; UNLIKELY(!block); block = try_plain(size))
+        cxx_handle_failed_new();
+    return block;
+}
+
+void *new_aligned(size_t size, size_t align)
+{
+    if (UNLIKELY(!is_power_of_two(align)))
+        cxx_throw_bad_alloc();
+    void *block = try_aligned(size, align);
+    for (; UNLIKELY(!block); block = try_aligned(size, align))
+        cxx_handle_failed_new();
+    return block;
+}
+
+void *new_array(size_t size)
+{
+    return new_object(size);
+}
+
+void *new_array_aligned(size_t size, size_t align)
+{
+    return new_aligned(size, align);
+}
+
+/* Our own definitions, whether or not the program has replaced them. */
+static void *own_new_object(size_t size) __attribute__((alias(NEW)));
+static void *own_new_array(size_t size) __attribute__((alias(NEW_ARRAY)));
+static void *own_new_aligned(size_t size, size_t align) __attribute__((alias(NEW ALIGN_VAL_T)));
+static void *own_new_array_aligned(size_t size, size_t align)
+    __attribute__((alias(NEW_ARRAY ALIGN_VAL_T)));
+
+/* A nothrow form must call the throwing form and catch, which C cannot do. That matters only if the
+ * throwing form was replaced or memory ran out, and then the C++ runtime's own form does it. */
+struct nothrow_form {
+    const char *mangled_name;
+    void *_Atomic in_runtime;
+};
+
+static void *find_in_runtime(struct nothrow_form *form)
+{
+    if (!form->in_runtime)
+        form->in_runtime = cxx_runtime_definition(form->mangled_name);
+    return form->in_runtime;
+}
+
+static void *plain_nothrow(struct nothrow_form *form, void *(*throwing)(size_t), bool replaced,
+                           size_t size, const void *tag)
+{
+    void *block = replaced ? NULL : try_plain(size);
+    if (block)
+        return block;
+    void *(*catching)(size_t, const void *) = find_in_runtime(form);
+    if (catching)
+        return catching(size, tag);
+    return replaced ? throwing(size) : NULL;
+}
+
+static void *aligned_nothrow(struct nothrow_form *form, void *(*throwing)(size_t, size_t),
+                             bool replaced, size_t size, size_t align, const void *tag)
+{
+    void *block = replaced ? NULL : try_aligned(size, align);
+    if (block)
+        return block;
+    void *(*catching)(size_t, size_t, const void *) = find_in_runtime(form);
+    if (catching)
+        return catching(size, align, tag);
+    return replaced ? throwing(size, align) : NULL;
+}
+
+/* Through a volatile, as a compiler takes a function and its alias to be equal. */
+static bool differs(void *volatile bound, void *own)
+{
+    return bound != own;
+}
+
+#define IS_REPLACED(function) differs((void *)(function), (void *)own_##function)
+
+void *new_nothrow(size_t size, const void *tag)
+{
+    static struct nothrow_form form = {.mangled_name = NEW NOTHROW_T};
+    return plain_nothrow(&form, new_object, IS_REPLACED(new_object), size, tag);
+}
+
+void *new_array_nothrow(size_t size, const void *tag)
+{
+    static struct nothrow_form form = {.mangled_name = NEW_ARRAY NOTHROW_T};
+    bool replaced = IS_REPLACED(new_array) || IS_REPLACED(new_object);
+    return plain_nothrow(&form, new_array, replaced, size, tag);
+}
+
+void *new_aligned_nothrow(size_t size, size_t align, const void *tag)
+{
+    static struct nothrow_form form = {.mangled_name = NEW ALIGN_VAL_T NOTHROW_T};
+    return aligned_nothrow(&form, new_aligned, IS_REPLACED(new_aligned), size, align, tag);
+}
+
+void *new_array_aligned_nothrow(size_t size, size_t align, const void *tag)
+{
+    static struct nothrow_form form = {.mangled_name = NEW_ARRAY ALIGN_VAL_T NOTHROW_T};
+    bool replaced = IS_REPLACED(new_array_aligned) || IS_REPLACED(new_aligned);
+    return aligned_nothrow(&form, new_array_aligned, replaced, size, align, tag);
+}

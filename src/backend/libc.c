@@ -1,0 +1,56 @@
+/* The C library's own malloc. */
+#include "backend/backend.h"
+
+#include "base/os.h"
+
+#include <dlfcn.h>
+
+#ifdef GLIBC_MALLOC_VERSION
+
+/* Only a versioned lookup is sure to pass over jemalloc, tcmalloc and mimalloc, which may lie
+ * between us and glibc and which also define the __libc_ aliases. */
+static void *find(const char *name)
+{
+    return dlvsym(RTLD_NEXT, name, GLIBC_MALLOC_VERSION);
+}
+
+static void load_extras(struct backend *table)
+{
+    table->allocate_zeroed = find("calloc");
+    table->allocate_aligned = find("memalign");
+    table->trim = find("malloc_trim");
+}
+
+#else
+
+static void *find(const char *name)
+{
+    return dlsym(RTLD_NEXT, name);
+}
+
+static void *allocate_zeroed(size_t count, size_t size)
+{
+    void *block = backend.allocate(count * size);
+    if (block)
+        os_zero(block, count * size);
+    return block;
+}
+
+/* musl's calloc and memalign call the replaceable malloc and aligned_alloc, which are ours. */
+static void load_extras(struct backend *table)
+{
+    table->allocate_zeroed = allocate_zeroed;
+    table->allocate_aligned = find("aligned_alloc");
+}
+
+#endif
+
+bool backend_load_libc(struct backend *table)
+{
+    table->allocate = find("malloc");
+    table->release = find("free");
+    table->resize = find("realloc");
+    table->usable_size = find("malloc_usable_size");
+    load_extras(table);
+    return table->allocate != NULL;
+}

@@ -1,0 +1,25 @@
+/* Compiler attributes and hints. */
+#pragma once
+
+#include <stdatomic.h>
+
+#define EXPORT __attribute__((visibility("default")))
+/* On an extern variable, lets the compiler address it directly instead of through the GOT. */
+#define HIDDEN __attribute__((visibility("hidden")))
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+#define NOINLINE __attribute__((noinline))
+#define COLD __attribute__((cold, noinline))
+#define CACHE_LINE 64
+#define CACHE_ALIGNED __attribute__((aligned(CACHE_LINE)))
+
+/* The other TLS models may allocate on first access. */
+#define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+#define LOAD_RELAXED(atomic) atomic_load_explicit(&(atomic), memory_order_relaxed)
+#define STORE_RELAXED(atomic, value) atomic_store_explicit(&(atomic), value, memory_order_relaxed)
+#define ADD_RELAXED(atomic, value) atomic_fetch_add_explicit(&(atomic), value, memory_order_relaxed)

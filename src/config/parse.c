@@ -1,0 +1,140 @@
+#include "config/parse.h"
+
+#include "base/compiler.h"
+
+#include <string.h>
+
+#define TEXT_MAX 1024
+#define QUOTE(number) #number
+#define QUOTED(macro) QUOTE(macro)
+
+/* <ctype.h> follows the host's locale, and is not ready this early on every libc. */
+static int lower(char letter)
+{
+    return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
+}
+
+static const char *skip_spaces(const char *text)
+{
+    return text + strspn(text, " \t\r\n");
+}
+
+static bool is_word(const char *text, const char *word)
+{
+    for (text = skip_spaces(text); *word != '\0'; text++, word++) {
+        if (lower(*text) != *word)
+            return false;
+    }
+    return *skip_spaces(text) == '\0';
+}
+
+static unsigned digit_value(char letter)
+{
+    static const char digits[] = "0123456789abcdef";
+    return (unsigned)(strchrnul(digits, lower(letter)) - digits);
+}
+
+static const char *scan_number(const char **cursor, size_t *number)
+{
+    const char *text = *cursor;
+    unsigned base = 10;
+    if (text[0] == '0' && lower(text[1]) == 'x') {
+        base = 16;
+        text += 2;
+    }
+    if (*text == '-')
+        return "a number cannot be negative";
+    if (digit_value(*text) >= base)
+        return "a number is missing";
+    for (*number = 0; digit_value(*text) < base; text++) {
+        if (__builtin_mul_overflow(*number, base, number) ||
+            __builtin_add_overflow(*number, digit_value(*text), number))
+            return "the number is too large";
+    }
+    *cursor = text;
+    return *text == '.' ? "fractions are not accepted; use a smaller unit" : NULL;
+}
+
+/* Reads a number with an optional unit, and the spaces around both. */
+static const char *scan_size(const char **cursor, size_t *size)
+{
+    static const char units[] = "kmgt";
+    const char *text = skip_spaces(*cursor);
+    const char *cause = scan_number(&text, size);
+    if (cause)
+        return cause;
+
+    text = skip_spaces(text);
+    const char *unit = strchrnul(units, lower(*text));
+    if (*unit != '\0') {
+        if (__builtin_mul_overflow(*size, UINT64_C(1024) << (10 * (unit - units)), size))
+            return "the number is too large";
+        text += lower(text[1]) == 'i' ? 2 : 1;
+    }
+    if (lower(*text) == 'b')
+        text++;
+    if (lower(*text) >= 'a' && lower(*text) <= 'z')
+        return "unknown unit; use K, M, G or T";
+    *cursor = skip_spaces(text);
+    return NULL;
+}
+
+static const char *scan_rule(const char **cursor, struct rule *rule)
+{
+    const char *cause = scan_size(cursor, &rule->align);
+    if (cause)
+        return cause;
+    if (!is_power_of_two(rule->align))
+        return "the alignment is not a power of two";
+    if (rule->align > GIB)
+        return "the alignment is above the limit of 1G";
+    rule->size = 0;
+    if (**cursor != '@')
+        return NULL;
+    *cursor = skip_spaces(*cursor + 1);
+    if (**cursor == '\0' || **cursor == ',')
+        return "a size is missing after '@'";
+    return scan_size(cursor, &rule->size);
+}
+
+const char *parse_rules(const char *text, struct rules *rules)
+{
+    if (strnlen(text, TEXT_MAX + 1) > TEXT_MAX)
+        return "longer than the limit of " QUOTED(TEXT_MAX) " characters";
+    struct rules parsed = {0};
+    do {
+        if (parsed.count == RULES_MAX)
+            return "more than the limit of " QUOTED(RULES_MAX) " rules";
+        const char *cause = scan_rule(&text, &parsed.rule[parsed.count++]);
+        if (cause)
+            return cause;
+    } while (*text++ == ',');
+    if (text[-1] != '\0')
+        return "expected ALIGN[@SIZE], with commas between rules";
+    *rules = parsed;
+    return NULL;
+}
+
+const char *parse_switch(const char *text, bool *on)
+{
+    static const char *const off_then_on[] = {"0", "1", "no", "yes", "off", "on", "false", "true"};
+    for (size_t i = 0; i < COUNT_OF(off_then_on); i++) {
+        if (is_word(text, off_then_on[i])) {
+            *on = i % 2 == 1;
+            return NULL;
+        }
+    }
+    return "expected 1 or 0 (or yes, no, on, off, true, false)";
+}
+
+const char *parse_backend(const char *text, const char **name)
+{
+    static const char *const names[] = {"auto", "libc", "jemalloc"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (is_word(text, names[i])) {
+            *name = names[i];
+            return NULL;
+        }
+    }
+    return "unknown backend; use auto, libc or jemalloc";
+}

@@ -1,0 +1,12 @@
+/* The syntax of settings, shared by the library and the launcher.
+ *
+ * Each parser returns NULL and stores the value, or returns the cause and stores nothing. None
+ * allocates or depends on the locale. */
+#pragma once
+
+#include "config/rules.h"
+
+const char *parse_rules(const char *text, struct rules *rules);
+const char *parse_switch(const char *text, bool *on);
+/* Stores "auto", "libc" or "jemalloc". */
+const char *parse_backend(const char *text, const char **name);

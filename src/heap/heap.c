@@ -1,0 +1,114 @@
+#include "heap/heap.h"
+
+#include "base/os.h"
+#include "heap/central.h"
+#include "heap/metadata.h"
+#include "heap/pool.h"
+
+#include <string.h>
+
+static _Atomic uint32_t decayed_at_time;
+
+void heap_start(void)
+{
+    size_class_start();
+    thread_start();
+    STORE_RELAXED(decayed_at_time, os_milliseconds());
+}
+
+static bool release_everything(void)
+{
+    bool released = large_release_parked();
+    released |= pool_release(&main_pool, SIZE_MAX);
+    return released;
+}
+
+void heap_upkeep(void)
+{
+    /* Read before the clock, so that it is never ahead of it. */
+    uint32_t last = atomic_load(&decayed_at_time);
+    uint32_t now = os_milliseconds();
+    thread_upkeep(now);
+    if (now - last < DECAY_PERIOD_MS ||
+        !atomic_compare_exchange_strong(&decayed_at_time, &last, now))
+        return;
+    /* Memory is freed right after an upkeep, so after a long pause all of it is old. */
+    if (now - last >= 2 * DECAY_PERIOD_MS) {
+        release_everything();
+    } else {
+        large_release_parked();
+        pool_decay(&main_pool);
+    }
+}
+
+void *heap_allocate(size_t size, size_t align, unsigned flags)
+{
+    unsigned size_class = size_class_for(size, align);
+    if (size_class == CLASS_NONE || ((flags & BLOCK_ZEROED) && size >= HEAP_LAZY_ZERO_MIN)) {
+        heap_upkeep();
+        return large_allocate(size, align, flags);
+    }
+    void *block = cache_pop(thread_cache, size_class);
+    if (!block) {
+        heap_upkeep();
+        /* Upkeep may have called the backend, and the backend malloc. */
+        block = cache_pop(thread_cache, size_class);
+    }
+    if (!block)
+        block = thread_allocate(size_class);
+    if (block && (flags & BLOCK_ZEROED))
+        memset(block, 0, size);
+    return block;
+}
+
+void heap_free(void *block)
+{
+    size_t size_class = page_map_class(block);
+    if (size_class < CLASS_END) {
+        /* Before upkeep, which may purge the mark of a block that is free already. */
+        thread_check_not_freed(block);
+        heap_upkeep();
+        thread_free((unsigned)size_class, block);
+    } else {
+        large_usable_size(block);
+        heap_upkeep();
+        large_free(block);
+        /* If the program now goes quiet, its very next free lets this memory decay. */
+        thread_request_upkeep();
+    }
+}
+
+size_t heap_usable_size(const void *block)
+{
+    size_t size_class = page_map_class(block);
+    return size_class < CLASS_END ? size_class_bytes[size_class] : large_usable_size(block);
+}
+
+size_t heap_live_size(const void *block)
+{
+    if (page_map_class(block) < CLASS_END)
+        thread_check_not_freed(block);
+    return heap_usable_size(block);
+}
+
+void *heap_resize(void *block, size_t size, size_t roomy, size_t align)
+{
+    if (page_map_class(block) < CLASS_END || size_class_for(size, align) != CLASS_NONE)
+        return NULL;
+    heap_upkeep();
+    return large_resize(block, size, roomy, align);
+}
+
+bool heap_trim(void)
+{
+    thread_empty_caches();
+    return release_everything();
+}
+
+void heap_visit_locks(lock_visitor *visit)
+{
+    thread_visit_locks(visit);
+    central_visit_locks(visit);
+    visit(&main_pool.lock);
+    metadata_visit_locks(visit);
+}

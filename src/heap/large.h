@@ -1,0 +1,24 @@
+/* Blocks that no size class serves. Most are runs of a pool. Those too big to be worth keeping
+ * after free, and those that keep growing, are direct. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum block_flags {
+    BLOCK_ZEROED = 1,
+    BLOCK_GROWING = 2, /* it replaces a smaller block, and is likely to grow again */
+};
+
+/* NULL if memory ran out. */
+void *large_allocate(size_t size, size_t align, unsigned flags);
+
+/* These abort unless the pointer is the start of a live large block. */
+void large_free(void *block);
+size_t large_usable_size(const void *block);
+/* Resizes without a second block, to `roomy` bytes where spare room is free. NULL if it cannot. */
+void *large_resize(void *block, size_t size, size_t roomy, size_t align);
+
+/* The last direct block to be freed is parked, so that a second free of it is recognised. This
+ * gives it to the backend, and says whether there was one. */
+bool large_release_parked(void);

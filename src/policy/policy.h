@@ -1,0 +1,48 @@
+/* Every entry point ends here: first in an inline fast path, which takes no lock and makes no
+ * atomic update, and if that fails in a slow path that can do everything. */
+#pragma once
+
+#include "backend/backend.h"
+#include "base/entry.h"
+#include "heap/heap.h"
+#include "policy/routes.h"
+
+/* Slow paths. `align` is a power of two, or 0 if the caller asked for none. They set errno to
+ * ENOMEM on failure and otherwise keep it. */
+void *policy_allocate(size_t size, size_t align, enum entry entry);
+void *policy_allocate_zeroed(size_t size, size_t align, enum entry entry);
+/* Accepts NULL. Size 0 gives a minimal block. */
+void *policy_reallocate(void *block, size_t size, size_t align, enum entry entry);
+void policy_free_slowly(void *block);
+size_t policy_usable_size(void *block);
+bool policy_trim(size_t keep);
+
+/* The backend's free, or the slow path while that must see every call. */
+extern HIDDEN void (*_Atomic policy_free_foreign)(void *block);
+
+/* A block from this thread's cache, or NULL. `align` is a power of two. */
+ALWAYS_INLINE void *policy_try_cache(size_t size, size_t align)
+{
+    /* Size 0 wraps, and so takes the slow path. */
+    size_t last = (size - 1) | (align - 1);
+    if (LIKELY(last < SMALL_MAX))
+        return cache_pop(thread_cache, LOAD_RELAXED(routes.small[last / SMALL_STEP]));
+    if (last >= MEDIUM_MAX || align > GRANULE)
+        return NULL;
+    return cache_pop(thread_cache,
+                     LOAD_RELAXED(routes.medium[align > CACHE_LINE][last / MEDIUM_STEP]));
+}
+
+ALWAYS_INLINE bool policy_is_for_backend(size_t size)
+{
+    return size < atomic_load_explicit(&routes.backend_below, memory_order_acquire);
+}
+
+ALWAYS_INLINE void policy_free(void *block)
+{
+    size_t size_class = page_map_class(block);
+    if (UNLIKELY(size_class == CLASS_NONE))
+        atomic_load_explicit(&policy_free_foreign, memory_order_acquire)(block);
+    else if (UNLIKELY(!cache_push(thread_cache, size_class, block)))
+        policy_free_slowly(block);
+}

@@ -1,0 +1,30 @@
+#include "policy/routes.h"
+
+#include "heap/heap.h"
+
+CACHE_ALIGNED struct routes routes;
+
+/* A rule that begins inside a step applies to the whole step: more alignment is never wrong. */
+static uint8_t class_for_step(const struct config *config, size_t step_end, size_t align)
+{
+    return (uint8_t)size_class_for(step_end, rules_owed(&config->rules, step_end, align));
+}
+
+static void fill_classes(const struct config *config)
+{
+    for (size_t step = 0; step < COUNT_OF(routes.small); step++)
+        STORE_RELAXED(routes.small[step], class_for_step(config, (step + 1) * SMALL_STEP, 0));
+    for (size_t step = COUNT_OF(routes.small) * SMALL_STEP / MEDIUM_STEP;
+         step < COUNT_OF(routes.medium[0]); step++) {
+        size_t end = (step + 1) * MEDIUM_STEP;
+        STORE_RELAXED(routes.medium[0][step], class_for_step(config, end, 0));
+        STORE_RELAXED(routes.medium[1][step], class_for_step(config, end, 2 * (size_t)CACHE_LINE));
+    }
+}
+
+void routes_open(const struct config *config)
+{
+    if (!config->passthrough)
+        fill_classes(config);
+    atomic_store(&routes.backend_below, min_size(config_plain_limit(config), HEAP_REQUEST_MAX));
+}

@@ -1,0 +1,23 @@
+/* What the API needs of the process's allocator beyond the standard functions.
+ *
+ * Under the launcher a linked program holds two copies of the library, and the active one exports
+ * standard names only. The other reaches it by calling
+ *
+ *     free_aligned_sized(NULL, SERVICES_QUERY, (size_t)&answer)
+ *
+ * which does nothing in any other allocator. The copies may be of different releases, so members
+ * are only ever appended. */
+#pragma once
+
+#include <stddef.h>
+
+#define SERVICES_QUERY ((size_t)0x616c6967)
+
+struct services {
+    size_t size; /* of this structure */
+    void *(*allocate_zeroed)(size_t align, size_t size);
+    void *(*reallocate)(void *block, size_t align, size_t size);
+};
+
+/* NULL unless this copy serves the process. */
+const struct services *services_offered(void);
