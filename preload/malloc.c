@@ -16,7 +16,7 @@ static COLD void *fail(int error)
 }
 
 /* Not a tail call: if the backend fails, the slow path frees what the heap keeps and retries. */
-static NOINLINE CACHE_ALIGNED void *malloc_from_backend(size_t size)
+ALWAYS_INLINE void *malloc_from_backend(size_t size)
 {
     void *block = backend.allocate(max_size(size, MALLOC_ALIGN));
     return LIKELY(block) ? block : policy_allocate(size, 0, ENTRY_MALLOC);

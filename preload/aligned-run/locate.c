@@ -20,7 +20,8 @@ static char *in_moved_installation(char *launcher_directory, const char *directo
     size_t prefix_length = strlen(PREFIX);
     if (strncmp(directory, PREFIX, prefix_length) != 0)
         return NULL;
-    return existing(format_text("%s/../%s/%s", launcher_directory, directory + prefix_length, name));
+    return existing(
+        format_text("%s/../%s/%s", launcher_directory, directory + prefix_length, name));
 }
 
 char *locate_companion(const char *name, const char *in_build_tree, const char *directory)

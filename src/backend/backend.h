@@ -1,4 +1,5 @@
-/* The allocator underneath: it serves plain calls, and supplies the memory that the heap cuts up. */
+/* The allocator underneath: it serves plain calls, and supplies the memory that the heap cuts up.
+ */
 #pragma once
 
 #include "base/compiler.h"
@@ -19,6 +20,8 @@ struct backend {
     int (*trim)(size_t keep);
     /* Initialises the allocator, which may call malloc. May be NULL. */
     void (*start)(void);
+    /* Whether `resize` moves a big block by remapping its pages rather than by copying them. */
+    bool remaps;
     const char *name;
 };
 

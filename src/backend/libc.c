@@ -51,6 +51,7 @@ bool backend_load_libc(struct backend *table)
     table->release = find("free");
     table->resize = find("realloc");
     table->usable_size = find("malloc_usable_size");
+    table->remaps = true;
     load_extras(table);
     return table->allocate != NULL;
 }

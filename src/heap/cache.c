@@ -1,5 +1,6 @@
 #include "heap/cache.h"
 
+#include "base/os.h"
 #include "heap/central.h"
 #include "heap/metadata.h"
 
@@ -10,8 +11,13 @@
 #define STREAMING_SLOTS 256
 #define STREAMING_BYTES (64 * KIB)
 #define SWINGING_SLOTS 1024
-#define SWINGING_BYTES (2 * MIB)
+#define SWINGING_BYTES (4 * MIB)
 #define FIRST_SLOTS 8
+
+/* Cached medium blocks cost much memory. Their bins swell only in a thread that misses so often
+ * that it matters, at about 3% of its time, and not in one that is busy filling its buffers. */
+#define HURRIED_MISSES 2048
+#define HURRIED_MS 6
 
 static atomic_size_t budget_used;
 
@@ -66,9 +72,20 @@ static size_t next_capacity(size_t capacity, size_t block_size, bool swinging)
     return fits ? doubled : capacity;
 }
 
+static bool is_hurried(struct cache *cache)
+{
+    if (++cache->medium_misses % HURRIED_MISSES == 0) {
+        uint32_t now = os_milliseconds();
+        cache->hurried |= now - cache->medium_misses_since < HURRIED_MS;
+        cache->medium_misses_since = now;
+    }
+    return cache->hurried;
+}
+
 static void grow_after_miss(struct cache *cache, unsigned size_class, enum bin_miss miss)
 {
-    bool swinging = cache->last_miss[size_class] != miss;
+    bool may_swell = size_class_is_small(size_class) || is_hurried(cache);
+    bool swinging = may_swell && cache->last_miss[size_class] != miss;
     cache->last_miss[size_class] = (uint8_t)miss;
     cache->top_at_last_sweep[size_class] = NULL;
 
@@ -130,6 +147,9 @@ void *cache_refill(struct cache *cache, unsigned size_class)
         return central_take(size_class, &block, 1) ? block : NULL;
     struct detached_bin bin = detach(cache, size_class);
     bin.count = central_take(size_class, bin.slots, (bin.capacity + 1) / 2);
+    /* The program will soon write to these, and their cache misses can overlap only here. */
+    for (size_t i = bin.count; i-- > 0;)
+        __builtin_prefetch(bin.slots[i], 1);
     if (bin.count > 0)
         block = bin.slots[--bin.count];
     attach(cache, size_class, bin);
@@ -147,22 +167,40 @@ static void spill(struct cache *cache, unsigned size_class)
     attach(cache, size_class, bin);
 }
 
+static void store_in_bin(struct cache *cache, unsigned size_class, void *block)
+{
+    if (cache->top[size_class] == cache->limit[size_class])
+        grow_after_miss(cache, size_class, MISS_FULL);
+    if (cache->top[size_class] && cache->top[size_class] == cache->limit[size_class])
+        spill(cache, size_class);
+    if (cache->top[size_class])
+        *cache->top[size_class]++ = block;
+    else
+        central_give(size_class, &block, 1);
+}
+
+static void replace_pending(struct cache *cache, unsigned size_class, void *block)
+{
+    void *earlier = cache->pending_block;
+    unsigned earlier_class = (unsigned)cache->pending_class;
+    cache->pending_block = block;
+    cache->pending_class = size_class;
+    if (earlier_class != CLASS_NONE)
+        store_in_bin(cache, earlier_class, earlier);
+}
+
 void cache_store(struct cache *cache, unsigned size_class, void *block)
 {
-    if (cache->top[size_class] == cache->limit[size_class]) {
-        grow_after_miss(cache, size_class, MISS_FULL);
-        if (!cache->bottom[size_class]) {
-            central_give(size_class, &block, 1);
-            return;
-        }
-        if (cache->top[size_class] == cache->limit[size_class])
-            spill(cache, size_class);
-    }
-    *cache->top[size_class]++ = block;
+    if (size_class_is_small(size_class))
+        replace_pending(cache, size_class, block);
+    else
+        store_in_bin(cache, size_class, block);
 }
 
 void cache_sweep(struct cache *cache)
 {
+    cache->hurried = false;
+    replace_pending(cache, CLASS_NONE, NULL);
     for (unsigned size_class = CLASS_FIRST; size_class < CLASS_END; size_class++) {
         if (cache->top[size_class] == cache->top_at_last_sweep[size_class])
             drop_bin(cache, size_class);
@@ -172,6 +210,7 @@ void cache_sweep(struct cache *cache)
 
 void cache_empty(struct cache *cache)
 {
+    replace_pending(cache, CLASS_NONE, NULL);
     for (unsigned size_class = CLASS_FIRST; size_class < CLASS_END; size_class++)
         drop_bin(cache, size_class);
 }

@@ -15,6 +15,10 @@ enum bin_miss { MISS_NONE, MISS_EMPTY, MISS_FULL };
 struct cache {
     int32_t frees_until_upkeep;
     uint64_t secret;
+    /* The last small block to be freed enters its bin only at the next free. Its class comes from
+     * two dependent loads, and this way no following allocation has to wait for them. */
+    void *pending_block;
+    size_t pending_class; /* CLASS_NONE if there is no such block */
     /* Separate arrays, so that the class is the index with no multiplication. */
     void **top[CLASS_LIMIT];
     void **bottom[CLASS_LIMIT];
@@ -22,41 +26,68 @@ struct cache {
     void **top_at_last_sweep[CLASS_END];
     uint8_t last_miss[CLASS_END];
     size_t budget_held;
+    uint32_t medium_misses;
+    uint32_t medium_misses_since;
+    bool hurried;
 };
 
-/* A freed block starts with this mark until it is handed out again, which is how a second free is
- * recognised. It depends on the address, so that copies of stale memory do not match. */
+/* A freed block holds a mark until it is handed out again, which is how a second free is
+ * recognised. The mark depends on the address, so that copies of stale memory do not match. */
 typedef uint64_t __attribute__((may_alias)) freed_mark;
 
-ALWAYS_INLINE uint64_t cache_freed_mark(uint64_t secret, const void *block)
+/* Never the first word: loading that would stall behind a program's narrower store to it. Medium
+ * blocks often start on a page, so their marks are spread over the cache sets of the first 4 KiB.
+ */
+ALWAYS_INLINE freed_mark *cache_mark_in(const void *block, bool is_small)
+{
+    size_t offset = is_small ? 0 : ((uintptr_t)block >> 14) % 64 * CACHE_LINE;
+    return (freed_mark *)((const char *)block + offset) + 1;
+}
+
+ALWAYS_INLINE uint64_t cache_mark_for(uint64_t secret, const void *block)
 {
     return secret ^ (uintptr_t)block;
 }
 
 /* NULL if the bin is empty. */
-ALWAYS_INLINE void *cache_pop(struct cache *cache, size_t size_class)
+ALWAYS_INLINE void *cache_pop(struct cache *cache, size_t size_class, bool is_small)
 {
     void **top = cache->top[size_class];
     if (UNLIKELY(top == cache->bottom[size_class]))
         return NULL;
     void *block = *--top;
     cache->top[size_class] = top;
-    *(freed_mark *)block = 0;
+    *cache_mark_in(block, is_small) = 0;
     return block;
 }
 
-/* False if the bin is full, upkeep is due, or the block is marked as freed. */
-ALWAYS_INLINE bool cache_push(struct cache *cache, size_t size_class, void *block)
+/* Marks the freed block, and pushes `pushed` onto a bin. */
+ALWAYS_INLINE bool cache_mark_and_push(struct cache *cache, void *freed, bool is_small,
+                                       size_t size_class, void *pushed)
 {
     void **top = cache->top[size_class];
     if (UNLIKELY(top == cache->limit[size_class]) || UNLIKELY(--cache->frees_until_upkeep < 0))
         return false;
-    uint64_t mark = cache_freed_mark(cache->secret, block);
-    if (UNLIKELY(*(freed_mark *)block == mark))
+    uint64_t mark = cache_mark_for(cache->secret, freed);
+    if (UNLIKELY(*cache_mark_in(freed, is_small) == mark))
         return false;
-    *(freed_mark *)block = mark;
-    *top = block;
+    *cache_mark_in(freed, is_small) = mark;
+    *top = pushed;
     cache->top[size_class] = top + 1;
+    return true;
+}
+
+/* False if a bin is full, upkeep is due, or the block is marked as freed. */
+ALWAYS_INLINE bool cache_push(struct cache *cache, size_t size_class, void *block)
+{
+    /* A medium block is better reused at once, while the processor's caches still hold it. */
+    if (UNLIKELY(!size_class_is_small(size_class)))
+        return cache_mark_and_push(cache, block, false, size_class, block);
+    if (UNLIKELY(
+            !cache_mark_and_push(cache, block, true, cache->pending_class, cache->pending_block)))
+        return false;
+    cache->pending_block = block;
+    cache->pending_class = size_class;
     return true;
 }
 

@@ -12,11 +12,12 @@ static size_t backend_size(size_t offset, size_t size, size_t align)
     return offset + align + max_size(size, GRANULE);
 }
 
-bool direct_allocate(struct direct *direct, size_t size, size_t align, size_t stagger, bool zeroed)
+bool direct_allocate(struct direct *direct, size_t size, size_t capacity, size_t align,
+                     size_t stagger, bool zeroed)
 {
     if (stagger > 0)
         align = STAGGER_PERIOD;
-    size_t total = backend_size(GRANULE + stagger, size, align);
+    size_t total = backend_size(GRANULE + stagger, capacity, align);
     char *base = zeroed ? backend.allocate_zeroed(1, total) : backend.allocate(total);
     if (!base)
         return false;
@@ -25,25 +26,25 @@ bool direct_allocate(struct direct *direct, size_t size, size_t align, size_t st
         backend.release(base);
         return false;
     }
-    *direct = (struct direct){base, block, size};
+    *direct = (struct direct){base, block, size, capacity};
     return true;
 }
 
-bool direct_resize(struct direct *direct, size_t size, size_t align)
+bool direct_resize(struct direct *direct, size_t size, size_t capacity, size_t align)
 {
     size_t offset = (size_t)(direct->block - direct->base);
-    if (offset > PTRDIFF_MAX - size - align - GRANULE)
+    if (offset > PTRDIFF_MAX - capacity - align - GRANULE)
         return false;
     struct page_map_leaf *spare = page_map_spare_leaf();
     if (!spare)
         return false;
-    char *base = backend.resize(direct->base, backend_size(offset, size, align));
+    char *base = backend.resize(direct->base, backend_size(offset, capacity, align));
     if (base) {
         /* Remapping keeps the offset into the page. Anything else may need a shift. */
         char *block = align_pointer(base + offset, align);
         if (block != base + offset)
             memmove(block, base + offset, min_size(size, direct->size));
-        *direct = (struct direct){base, block, size};
+        *direct = (struct direct){base, block, size, capacity};
     }
     page_map_cover_with(direct->block, spare);
     return base != NULL;

@@ -9,11 +9,13 @@ struct direct {
     char *base; /* the backend's pointer */
     char *block;
     size_t size;
+    size_t capacity; /* how far it can grow without the backend */
 };
 
 /* The block lies `stagger` bytes past a multiple of `align`, and its granule is covered by the
- * page map. False if memory ran out. */
-bool direct_allocate(struct direct *direct, size_t size, size_t align, size_t stagger, bool zeroed);
+ * page map. `capacity` is at least `size`. False if memory ran out. */
+bool direct_allocate(struct direct *direct, size_t size, size_t capacity, size_t align,
+                     size_t stagger, bool zeroed);
 
 /* May move the block; the same holds for its new place. On failure nothing has changed. */
-bool direct_resize(struct direct *direct, size_t size, size_t align);
+bool direct_resize(struct direct *direct, size_t size, size_t capacity, size_t align);

@@ -48,11 +48,11 @@ void *heap_allocate(size_t size, size_t align, unsigned flags)
         heap_upkeep();
         return large_allocate(size, align, flags);
     }
-    void *block = cache_pop(thread_cache, size_class);
+    void *block = cache_pop(thread_cache, size_class, size_class_is_small(size_class));
     if (!block) {
         heap_upkeep();
         /* Upkeep may have called the backend, and the backend malloc. */
-        block = cache_pop(thread_cache, size_class);
+        block = cache_pop(thread_cache, size_class, size_class_is_small(size_class));
     }
     if (!block)
         block = thread_allocate(size_class);
@@ -66,7 +66,7 @@ void heap_free(void *block)
     size_t size_class = page_map_class(block);
     if (size_class < CLASS_END) {
         /* Before upkeep, which may purge the mark of a block that is free already. */
-        thread_check_not_freed(block);
+        thread_check_not_freed(size_class, block);
         heap_upkeep();
         thread_free((unsigned)size_class, block);
     } else {
@@ -86,8 +86,9 @@ size_t heap_usable_size(const void *block)
 
 size_t heap_live_size(const void *block)
 {
-    if (page_map_class(block) < CLASS_END)
-        thread_check_not_freed(block);
+    size_t size_class = page_map_class(block);
+    if (size_class < CLASS_END)
+        thread_check_not_freed(size_class, block);
     return heap_usable_size(block);
 }
 
@@ -110,5 +111,6 @@ void heap_visit_locks(lock_visitor *visit)
     thread_visit_locks(visit);
     central_visit_locks(visit);
     visit(&main_pool.lock);
+    page_map_visit_locks(visit);
     metadata_visit_locks(visit);
 }

@@ -60,8 +60,8 @@ static bool place_in_pool(struct large *large, struct pool *pool, size_t size, s
         return false;
     if (zeroed)
         zero_dirty_part(&large->extent, dirty, stagger + size);
-    large->memory = (struct direct){NULL, large->extent.start + stagger,
-                                    large->extent.granules * GRANULE - stagger};
+    large->memory = (struct direct){.block = large->extent.start + stagger,
+                                    .size = large->extent.granules * GRANULE - stagger};
     return true;
 }
 
@@ -76,6 +76,17 @@ static bool suits_pool(size_t size, size_t align, unsigned flags)
     return true;
 }
 
+/* A backend that cannot remap copies a growing block each time it moves. So such a block gets much
+ * more address space than it needs yet, where that costs nothing. */
+static size_t capacity_for_growth(size_t size)
+{
+    bool space_is_free =
+        sizeof(void *) > 4 && !main_pool.pages_are_locked && os_address_limit() == SIZE_MAX;
+    if (backend.remaps || !space_is_free || size > PTRDIFF_MAX / 64)
+        return size;
+    return size + min_size(63 * size, GIB);
+}
+
 static bool place(struct large *large, size_t size, size_t align, unsigned flags)
 {
     if (suits_pool(size, align, flags))
@@ -84,7 +95,9 @@ static bool place(struct large *large, size_t size, size_t align, unsigned flags
     /* Idle memory cannot serve this block, so it must not add to the peak beside it. */
     if (size > RESIDENT_MAX)
         pool_release(&main_pool, granules_for(size));
-    return direct_allocate(&large->memory, size, align, next_stagger(align), flags & BLOCK_ZEROED);
+    size_t capacity = flags & BLOCK_GROWING ? capacity_for_growth(size) : size;
+    return direct_allocate(&large->memory, size, capacity, align, next_stagger(align),
+                           flags & BLOCK_ZEROED);
 }
 
 void *large_allocate(size_t size, size_t align, unsigned flags)
@@ -158,9 +171,16 @@ static bool resize_pooled(struct large *large, size_t size, size_t align)
 
 static bool resize_direct(struct large *large, size_t size, size_t align)
 {
+    struct direct *memory = &large->memory;
+    bool growing = size > memory->size;
+    if (growing && size <= memory->capacity && is_aligned(memory->block, align)) {
+        memory->size = size;
+        return true;
+    }
     /* Once the backend has moved the block, its old address may be anyone's. */
     page_map_set(large->memory.block, 1, CLASS_NONE, NULL);
-    bool resized = direct_resize(&large->memory, size, align);
+    bool resized = (growing && direct_resize(memory, size, capacity_for_growth(size), align)) ||
+                   direct_resize(memory, size, size, align);
     page_map_set(large->memory.block, 1, CLASS_LARGE, large);
     return resized;
 }
@@ -168,7 +188,7 @@ static bool resize_direct(struct large *large, size_t size, size_t align)
 void *large_resize(void *block, size_t size, size_t roomy, size_t align)
 {
     struct large *large = find(block);
-    bool resized = large->memory.base ? resize_direct(large, roomy, align)
-                                      : resize_pooled(large, size, align);
+    bool resized =
+        large->memory.base ? resize_direct(large, roomy, align) : resize_pooled(large, size, align);
     return resized ? large->memory.block : NULL;
 }

@@ -1,5 +1,6 @@
 #include "heap/metadata.h"
 
+#include "backend/backend.h"
 #include "base/bits.h"
 #include "base/os.h"
 
@@ -18,10 +19,21 @@ static struct {
     struct free_record *free_by_lines[RECYCLED_MAX / CACHE_LINE + 1];
 } store;
 
+void *metadata_reserve(size_t size)
+{
+    void *memory = os_map(size);
+    if (!memory)
+        memory = backend.allocate_zeroed(1, size + CACHE_LINE);
+    return memory ? align_pointer(memory, CACHE_LINE) : NULL;
+}
+
+/* May drop the lock meanwhile. If two threads then add a slab, one slab stays untouched. */
 static void *cut_from_slab(size_t size)
 {
     if (store.unused_size < size) {
-        char *slab = os_map(SLAB_SIZE);
+        lock_release(&store.lock);
+        char *slab = metadata_reserve(SLAB_SIZE);
+        lock_acquire(&store.lock);
         if (!slab)
             return NULL;
         store.unused = slab;

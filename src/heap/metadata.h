@@ -10,4 +10,8 @@
 void *metadata_allocate(size_t size);
 void metadata_free(void *record, size_t size);
 
+/* Zeroed memory that is kept for good. When the address space is full, the backend may still have
+ * some that the program has freed. NULL if memory ran out. */
+void *metadata_reserve(size_t size);
+
 void metadata_visit_locks(lock_visitor *visit);

@@ -4,6 +4,7 @@
  * pointers from the backend's. Leaves are never unmapped, so readers need no lock. */
 #pragma once
 
+#include "base/lock.h"
 #include "heap/size_class.h"
 
 /* Linux hands out addresses above 48 bits only to callers that ask for them. */
@@ -41,7 +42,9 @@ ALWAYS_INLINE struct page_map_leaf *page_map_leaf(const void *address)
 ALWAYS_INLINE size_t page_map_class(const void *address)
 {
     struct page_map_leaf *leaf = page_map_leaf(address);
-    return leaf ? LOAD_RELAXED(leaf->size_class[page_map_leaf_index(address)]) : CLASS_NONE;
+    if (UNLIKELY(!leaf))
+        return CLASS_NONE;
+    return LOAD_RELAXED(leaf->size_class[page_map_leaf_index(address)]);
 }
 
 /* Only for an address that has a class. */
@@ -54,8 +57,10 @@ ALWAYS_INLINE void *page_map_descriptor(const void *address)
 bool page_map_cover(const void *start, size_t size);
 
 /* For a caller that must not fail once it knows the address: get a spare leaf first (NULL if
- * memory ran out), then spend it. It is unmapped if the address has a leaf already. */
+ * memory ran out), then spend it. It is kept for later if the address has a leaf already. */
 struct page_map_leaf *page_map_spare_leaf(void);
 void page_map_cover_with(const void *address, struct page_map_leaf *spare);
 
 void page_map_set(const void *start, size_t granules, unsigned size_class, void *descriptor);
+
+void page_map_visit_locks(lock_visitor *visit);

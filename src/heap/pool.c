@@ -54,34 +54,40 @@ static bool give_back_regions(struct pool *pool, struct list regions)
     return regions.first != NULL;
 }
 
-/* Spare address space is free, and lets neighbours merge and blocks grow in place. It is not free
- * where pages are locked, which shows as a region that could not be purged. */
+/* Spare address space lets neighbours merge and blocks grow in place. */
 static size_t generous_size(const struct pool *pool, size_t needed)
 {
-    const struct region *newest = (struct region *)pool->regions.last;
-    if (newest && !newest->clean_is_zero)
-        return REGION_MIN;
-    return min_size(max_size(max_size(4 * needed, pool->granules), REGION_MIN), REGION_MAX);
+    return min_size(max_size(max_size(8 * needed, pool->granules), REGION_MIN), REGION_MAX);
+}
+
+/* Powers of two, counting the room to align the region, waste least in a backend's own classes. */
+static struct region *obtain_largest_region(struct pool *pool, size_t wanted, size_t needed)
+{
+    size_t unit = pool->source.unit;
+    for (size_t size = (size_t)1 << floor_log2(wanted | 1); size >= 2 * needed + unit; size /= 2) {
+        struct region *region = obtain_region(pool, size - unit);
+        if (region)
+            return region;
+    }
+    return obtain_region(pool, needed);
 }
 
 /* Drops the lock meanwhile. */
 static struct region *add_region(struct pool *pool, size_t needed)
 {
-    size_t wanted = generous_size(pool, needed);
+    size_t wanted = pool->pages_are_locked ? REGION_MIN : generous_size(pool, needed);
     lock_release(&pool->lock);
 
     /* Under `ulimit -v`, whatever we hold in reserve is missing from the host's own mappings. */
-    size_t allowance = os_address_limit() / 32 / GRANULE;
-    wanted = min_size(wanted, allowance);
-    struct region *region = wanted > needed ? obtain_region(pool, wanted) : NULL;
-    if (!region)
-        region = obtain_region(pool, needed);
+    size_t allowance = os_address_limit() / 64 / GRANULE;
+    struct region *region = obtain_largest_region(pool, min_size(wanted, allowance), needed);
 
     lock_acquire(&pool->lock);
-    pool->idle_limit = min_size(POOL_IDLE_MAX / GRANULE, 2 * allowance);
+    pool->idle_limit = min_size(POOL_IDLE_MAX / GRANULE, 4 * allowance);
     if (region) {
         list_append(&pool->regions, &region->link);
         pool->granules += region->granules;
+        pool->pages_are_locked = !region->clean_is_zero;
     }
     return region;
 }

@@ -24,6 +24,8 @@ struct pool {
     size_t idle_count;
     size_t idle_limit;
     atomic_size_t fresh_count;
+    /* As after mlockall: even untouched address space is resident. */
+    atomic_bool pages_are_locked;
 };
 
 /* On the backend's memory. */

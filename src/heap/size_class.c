@@ -4,11 +4,11 @@ uint32_t size_class_bytes[CLASS_END];
 
 void size_class_start(void)
 {
+    /* In eight steps per doubling, the last size that maps to a class is the size of the class. */
     for (size_t size = 16; size <= MEDIUM_MAX; size += (size_t)1 << (floor_log2(size | 128) - 3)) {
-        size_class_bytes[size_class_for(size, MALLOC_ALIGN)] = (uint32_t)size;
-        if (size > SMALL_MAX) {
-            size_class_bytes[size_class_for(size, MALLOC_ALIGN)] += CACHE_LINE;
-            size_class_bytes[size_class_for(size, 2 * (size_t)CACHE_LINE)] = (uint32_t)size;
-        }
+        size_t stagger = size > SMALL_MAX ? CACHE_LINE : 0;
+        size_class_bytes[size_class_for(size, MALLOC_ALIGN)] = (uint32_t)(size + stagger);
+        if (stagger)
+            size_class_bytes[size_class_for(size, 2 * stagger)] = (uint32_t)size;
     }
 }

@@ -1,8 +1,9 @@
 /* Size classes.
  *
- * Natural classes go in steps of 16 bytes to 256, then in eight steps per doubling. A step is a
- * power of two and spans start on a granule, so the class of round_up(size, align) is a multiple
- * of align and all its blocks are aligned, for any align up to a granule.
+ * Natural classes go in steps of 16 bytes to 256, in eight steps per doubling to SMALL_MAX, and
+ * then in four: a medium block's unused pages are not touched, and fewer classes cache less. A step
+ * is a power of two and spans start on a granule, so the class of round_up(size, align) is a
+ * multiple of align and all its blocks are aligned, for any align up to a granule.
  *
  * Above SMALL_MAX, natural blocks would all start in the same few cache sets. So each such class
  * has a staggered twin, one cache line longer, for requests that need no more than a cache line. */
@@ -24,7 +25,7 @@ enum {
     CLASS_NONE, /* not the heap's memory, or no class serves the request */
     CLASS_FIRST,
     CLASS_FIRST_MEDIUM = 63,
-    CLASS_FIRST_STAGGERED = 97,
+    CLASS_FIRST_STAGGERED = 80,
     CLASS_END = CLASS_FIRST_STAGGERED + (CLASS_FIRST_STAGGERED - CLASS_FIRST_MEDIUM),
     /* The page map also holds these two. */
     CLASS_LARGE = CLASS_END, /* a large block starts in the granule */
@@ -37,15 +38,22 @@ extern HIDDEN uint32_t size_class_bytes[CLASS_END];
 
 void size_class_start(void);
 
+ALWAYS_INLINE bool size_class_is_small(size_t size_class)
+{
+    return size_class - CLASS_FIRST < CLASS_FIRST_MEDIUM - CLASS_FIRST;
+}
+
 /* The size is at least 1, and size + align does not overflow. */
 static inline unsigned size_class_for(size_t size, size_t align)
 {
     size_t last = (size - 1) | (align - 1);
     if (last >= MEDIUM_MAX || align > GRANULE)
         return CLASS_NONE;
-    unsigned step_log = floor_log2(last | 128) - 3;
-    unsigned natural = CLASS_FIRST + (step_log - 4) * 8 + (unsigned)(last >> step_log);
-    if (last >= SMALL_MAX && align <= CACHE_LINE)
-        return natural + (CLASS_FIRST_STAGGERED - CLASS_FIRST_MEDIUM);
-    return natural;
+    if (last < SMALL_MAX) {
+        unsigned step_log = floor_log2(last | 128) - 3;
+        return CLASS_FIRST + (step_log - 4) * 8 + (unsigned)(last >> step_log);
+    }
+    unsigned step_log = floor_log2(last) - 2;
+    unsigned first = align <= CACHE_LINE ? CLASS_FIRST_STAGGERED : CLASS_FIRST_MEDIUM;
+    return first + (step_log - 12) * 4 + (unsigned)(last >> step_log) - 3;
 }

@@ -119,20 +119,20 @@ void *thread_allocate(unsigned size_class)
     else
         central_take(size_class, &block, 1);
     if (block)
-        *(freed_mark *)block = 0;
+        *cache_mark_in(block, size_class_is_small(size_class)) = 0;
     return block;
 }
 
-void thread_check_not_freed(const void *block)
+void thread_check_not_freed(size_t size_class, const void *block)
 {
-    if (UNLIKELY(*(const freed_mark *)block == cache_freed_mark(secret, block)))
+    if (UNLIKELY(*cache_mark_in(block, size_class_is_small(size_class)) ==
+                 cache_mark_for(secret, block)))
         message_abort("double free", block);
 }
 
 void thread_free(unsigned size_class, void *block)
 {
-    thread_check_not_freed(block);
-    *(freed_mark *)block = cache_freed_mark(secret, block);
+    *cache_mark_in(block, size_class_is_small(size_class)) = cache_mark_for(secret, block);
     if (has_cache())
         cache_store(thread_cache, size_class, block);
     else

@@ -14,9 +14,9 @@ void thread_start(void);
 
 /* NULL if memory ran out. */
 void *thread_allocate(unsigned size_class);
-/* Aborts if the block is marked as freed. */
 void thread_free(unsigned size_class, void *block);
-void thread_check_not_freed(const void *block);
+/* Aborts if the block is marked as freed. */
+void thread_check_not_freed(size_t size_class, const void *block);
 
 /* Sweeps or empties this thread's cache if that is due. */
 void thread_upkeep(uint32_t now);

@@ -26,11 +26,11 @@ ALWAYS_INLINE void *policy_try_cache(size_t size, size_t align)
     /* Size 0 wraps, and so takes the slow path. */
     size_t last = (size - 1) | (align - 1);
     if (LIKELY(last < SMALL_MAX))
-        return cache_pop(thread_cache, LOAD_RELAXED(routes.small[last / SMALL_STEP]));
+        return cache_pop(thread_cache, LOAD_RELAXED(routes.small[last / SMALL_STEP]), true);
     if (last >= MEDIUM_MAX || align > GRANULE)
         return NULL;
     return cache_pop(thread_cache,
-                     LOAD_RELAXED(routes.medium[align > CACHE_LINE][last / MEDIUM_STEP]));
+                     LOAD_RELAXED(routes.medium[align > CACHE_LINE][last / MEDIUM_STEP]), false);
 }
 
 ALWAYS_INLINE bool policy_is_for_backend(size_t size)
@@ -41,7 +41,7 @@ ALWAYS_INLINE bool policy_is_for_backend(size_t size)
 ALWAYS_INLINE void policy_free(void *block)
 {
     size_t size_class = page_map_class(block);
-    if (UNLIKELY(size_class == CLASS_NONE))
+    if (UNLIKELY(!size_class_is_small(size_class)) && size_class == CLASS_NONE)
         atomic_load_explicit(&policy_free_foreign, memory_order_acquire)(block);
     else if (UNLIKELY(!cache_push(thread_cache, size_class, block)))
         policy_free_slowly(block);

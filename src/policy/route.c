@@ -57,7 +57,6 @@ static void *try_reallocate(void *block, size_t usable, size_t roomy, struct req
             return resized;
     }
     size_t kept = min_size(usable, request.size);
-    request.flags |= request.size > usable ? BLOCK_GROWING : 0;
     request.size = roomy;
     void *moved = try_allocate(&request);
     if (moved) {
@@ -86,7 +85,9 @@ void *route_reallocate(void *block, struct request request)
     size_t usable = in_heap ? heap_live_size(block) : backend.usable_size(block);
     if (still_fits(block, usable, &request))
         return block;
-    void *moved = try_reallocate(block, usable, with_room_to_grow(usable, &request), request);
+    struct request generous = request;
+    generous.flags |= request.size > usable ? BLOCK_GROWING : 0;
+    void *moved = try_reallocate(block, usable, with_room_to_grow(usable, &request), generous);
     if (LIKELY(moved))
         return moved;
     /* A block that only shrinks can stay as it is. */

@@ -12,8 +12,11 @@ static uint8_t class_for_step(const struct config *config, size_t step_end, size
 
 static void fill_classes(const struct config *config)
 {
-    for (size_t step = 0; step < COUNT_OF(routes.small); step++)
-        STORE_RELAXED(routes.small[step], class_for_step(config, (step + 1) * SMALL_STEP, 0));
+    for (size_t step = 0; step < COUNT_OF(routes.small); step++) {
+        /* A rule may lift a small size into a medium class, whose blocks are marked differently. */
+        uint8_t size_class = class_for_step(config, (step + 1) * SMALL_STEP, 0);
+        STORE_RELAXED(routes.small[step], size_class_is_small(size_class) ? size_class : 0);
+    }
     for (size_t step = COUNT_OF(routes.small) * SMALL_STEP / MEDIUM_STEP;
          step < COUNT_OF(routes.medium[0]); step++) {
         size_t end = (step + 1) * MEDIUM_STEP;

@@ -7,7 +7,7 @@
 #include "heap/size_class.h"
 
 #define SMALL_STEP ((size_t)16)
-#define MEDIUM_STEP KIB
+#define MEDIUM_STEP (2 * KIB)
 
 struct routes {
     /* Plain requests below this size go straight to the backend. */

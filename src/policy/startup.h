@@ -9,7 +9,7 @@ extern HIDDEN struct config settings;
 extern HIDDEN atomic_bool startup_done;
 
 /* False only for a call from inside start-up itself, which must fail. */
-COLD bool startup_run(void);
+bool startup_run(void);
 
 ALWAYS_INLINE bool startup_is_done(void)
 {
