@@ -5,7 +5,7 @@ AM_CPPFLAGS = -include build-config.h -D_GNU_SOURCE -I$(srcdir)/include -I$(srcd
 AM_CFLAGS = -std=gnu11 $(WARNING_CFLAGS) $(WERROR)
 AM_CXXFLAGS = -Wall -Wextra -Wshadow $(WERROR)
 
-EXTRA_DIST = LICENSE README.md preload/exports.map src/libaligned.pc.in
+EXTRA_DIST = LICENSE README.md docs quickstart preload/exports.map src/libaligned.pc.in
 EXTRA_PROGRAMS =
 CLEANFILES = libaligned.pc $(EXTRA_PROGRAMS)
 
@@ -82,3 +82,4 @@ aligned_run_SOURCES = $(config_sources) \
 aligned_run_CPPFLAGS = $(AM_CPPFLAGS) -DPREFIX='"$(exec_prefix)"' -DLIBDIR='"$(libdir)"'
 
 include bench/Makefile.inc
+include tests/Makefile.inc

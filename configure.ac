@@ -48,6 +48,10 @@ AC_CACHE_CHECK([for the symbol version of malloc], [aligned_cv_malloc_version], 
 AS_IF([test -n "$aligned_cv_malloc_version"],
   [AC_DEFINE_UNQUOTED([GLIBC_MALLOC_VERSION], ["$aligned_cv_malloc_version"],
     [The symbol version under which glibc exports malloc.])])
+AC_CHECK_DECL([__GLIBC__], [is_glibc=yes], [is_glibc=no])
+AC_SUBST([is_glibc])
+AS_IF([test "$is_glibc" = yes && test -z "$aligned_cv_malloc_version"],
+  [AC_MSG_ERROR([cannot read the symbol version of malloc with $OBJDUMP])])
 
 AC_ARG_WITH([jemalloc],
   [AS_HELP_STRING([--without-jemalloc], [do not look for jemalloc, and skip its tests])])
@@ -75,13 +79,22 @@ AM_CONDITIONAL([HAVE_JEMALLOC], [test "$have_jemalloc" = yes])
 PKG_CHECK_MODULES([CHECK], [check >= 0.12], [have_check=yes], [have_check=no])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
 PKG_CHECK_MODULES([EIGEN], [eigen3], [have_eigen=yes], [have_eigen=no])
+AC_SUBST([have_eigen])
+AC_ARG_VAR([EMULATOR], [command that runs the tests of a cross build, such as qemu-aarch64])
+
+dnl Only tests need C++.
+AC_LANG_PUSH([C++])
+AC_CHECK_HEADER([new], [have_cxx=yes], [have_cxx=no], [/* no other headers */])
+AC_LANG_POP
+AC_SUBST([have_cxx])
+AM_CONDITIONAL([HAVE_CXX], [test "$have_cxx" = yes])
 
 dnl The system's comes first: it is the one that the distribution's NumPy is installed for.
 AC_ARG_VAR([PYTHON], [Python 3.10 or later, for the benchmarks and some tests])
 AC_PATH_PROG([PYTHON], [python3], [python3], [/usr/bin:$PATH])
 
 AC_CONFIG_HEADERS([build-config.h])
-AC_CONFIG_FILES([Makefile])
+AC_CONFIG_FILES([Makefile tests/facts.bash:tests/support/facts.bash.in])
 AC_OUTPUT
 
 AC_MSG_NOTICE([libaligned $PACKAGE_VERSION

@@ -6,7 +6,9 @@ import numpy
 
 
 def main() -> None:
-    rows = [{"id": i, "text": "word " * (i % 300), "tags": list(range(i % 90))} for i in range(30000)]
+    rows = [
+        {"id": i, "text": "word " * (i % 300), "tags": list(range(i % 90))} for i in range(30000)
+    ]
     rows = json.loads(json.dumps(rows))
     total = float(sum(len(str(row["text"]).split()) for row in rows))
     for length in range(1000, 400000, 2500):

@@ -1,0 +1,33 @@
+# Sourced by the CI steps, each of which can also be run alone after ./quickstart test.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+root=$PWD
+MAKEFLAGS="-s -j$(nproc) --output-sync=target"
+export MAKEFLAGS
+
+# Shows the command's output only if it fails.
+quietly() {
+    local output
+    output=$("$@" 2>&1) && return
+    grep -v '^PASS:' <<<"$output" | tail -n 400
+    echo "failed: $*"
+    return 1
+}
+
+# fresh_build NAME [CONFIGURE ARGUMENT]...: configures build-NAME strictly, and enters it.
+fresh_build() {
+    echo "== $1"
+    local directory=$root/build-$1
+    rm -rf "$directory" && mkdir "$directory" && cd "$directory"
+    quietly "$root/configure" --enable-werror "${@:2}"
+}
+
+# Runs the tests of the current build, and prints one line if they pass.
+check_build() {
+    if ! quietly make check "$@"; then
+        grep -h -A8 '^not ok' tests/scripts/*.log
+        return 1
+    fi
+    echo "$(grep -c '^ok' <(cat tests/scripts/*.log)) ok," \
+        "of which $(grep -c '^ok.*# SKIP' <(cat tests/scripts/*.log) || true) skipped"
+}

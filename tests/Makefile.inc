@@ -1,0 +1,83 @@
+# Included by the top Makefile.am.
+
+TEST_EXTENSIONS = .test
+TEST_LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(srcdir)/build-aux/tap-driver.sh
+AM_TESTS_ENVIRONMENT = export MAKE='$(MAKE)';
+
+library_tests = tests/scripts/exports.test tests/scripts/hosts.test tests/scripts/suites.test \
+	tests/scripts/variables.test
+launcher_tests = tests/scripts/install.test tests/scripts/launcher.test tests/scripts/programs.test
+
+EXTRA_DIST += $(library_tests) $(launcher_tests) tests/support/tap.bash \
+	tests/exports/api.txt tests/exports/standard.txt \
+	tests/hosts/eigen.cpp tests/hosts/header.c tests/hosts/system_headers.h
+
+if HAVE_CHECK
+TESTS = $(library_tests) $(launcher_tests)
+
+# -fno-builtin: the compiler must neither drop allocations nor assume their alignment.
+test_cflags = $(AM_CFLAGS) -fno-builtin -I$(srcdir)/tests
+test_cxxflags = $(AM_CXXFLAGS) -std=c++17 -fsized-deallocation -fno-builtin -I$(srcdir)/tests
+# Real programs, not libtool's wrapper scripts: those would be what gets injected.
+test_ldflags = -no-install
+# libtool makes a library shared only if it has somewhere to be installed.
+test_library_ldflags = -avoid-version -rpath /nowhere
+
+check_LTLIBRARIES = tests/libprobe.la tests/libsuite.la tests/hosts/libneighbour.la
+tests_libprobe_la_SOURCES = tests/support/probe.c tests/support/probe.h tests/hosts/host.h
+tests_libprobe_la_CFLAGS = $(test_cflags)
+tests_libsuite_la_SOURCES = tests/support/suite.c tests/support/suite.h
+tests_libsuite_la_CFLAGS = $(test_cflags) $(CHECK_CFLAGS)
+tests_libsuite_la_LIBADD = tests/libprobe.la
+
+# ---- Check suites ----
+
+check_PROGRAMS = tests/suites/run
+tests_suites_run_SOURCES = tests/suites/api.c tests/suites/backend.c tests/suites/memory.c \
+	tests/suites/minimum.c tests/suites/misuse.c tests/suites/standard.c
+tests_suites_run_CFLAGS = $(test_cflags) $(CHECK_CFLAGS)
+tests_suites_run_LDFLAGS = $(test_ldflags)
+tests_suites_run_LDADD = tests/libsuite.la libaligned.la $(CHECK_LIBS)
+
+# ---- Unmodified programs ----
+
+tests_hosts_libneighbour_la_SOURCES = tests/hosts/neighbour.c tests/hosts/neighbour.h
+tests_hosts_libneighbour_la_CFLAGS = $(test_cflags)
+tests_hosts_libneighbour_la_LDFLAGS = $(test_library_ldflags)
+
+check_PROGRAMS += tests/hosts/describe tests/hosts/lifecycle tests/hosts/loader
+tests_hosts_describe_CFLAGS = $(test_cflags)
+tests_hosts_describe_LDADD = tests/libprobe.la
+tests_hosts_lifecycle_CFLAGS = $(test_cflags)
+tests_hosts_lifecycle_LDFLAGS = $(test_ldflags)
+tests_hosts_lifecycle_LDADD = tests/libprobe.la tests/hosts/libneighbour.la
+tests_hosts_loader_CFLAGS = $(test_cflags)
+tests_hosts_loader_LDADD = tests/libprobe.la
+
+if HAVE_CXX
+check_LTLIBRARIES += tests/hosts/plugin.la
+tests_hosts_plugin_la_SOURCES = tests/hosts/operators.cpp
+tests_hosts_plugin_la_CXXFLAGS = $(test_cxxflags)
+tests_hosts_plugin_la_LDFLAGS = $(test_library_ldflags) -module
+tests_hosts_plugin_la_LIBADD = tests/libprobe.la
+
+check_PROGRAMS += tests/hosts/operators tests/hosts/own_new
+tests_hosts_operators_SOURCES = tests/hosts/operators.cpp
+tests_hosts_operators_CXXFLAGS = $(test_cxxflags)
+tests_hosts_operators_LDADD = tests/libprobe.la
+tests_hosts_own_new_SOURCES = tests/hosts/own_new.cpp
+tests_hosts_own_new_CXXFLAGS = $(test_cxxflags)
+tests_hosts_own_new_LDADD = tests/libprobe.la
+
+if HAVE_JEMALLOC
+check_PROGRAMS += tests/hosts/operators_on_jemalloc
+tests_hosts_operators_on_jemalloc_SOURCES = tests/hosts/operators.cpp
+tests_hosts_operators_on_jemalloc_CXXFLAGS = $(test_cxxflags)
+tests_hosts_operators_on_jemalloc_LDADD = tests/libprobe.la -ljemalloc
+endif
+endif
+
+else
+check-local:
+	@echo "make check needs Check (Debian: check); install it and run configure again" >&2; exit 1
+endif

@@ -1,0 +1,198 @@
+/* Allocation at the awkward moments of a process's life. Runs under ALIGNED_MIN_ALIGN=64. */
+#include "base/compiler.h"
+#include "host.h"
+#include "neighbour.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static void *preinit_blocks[8];
+
+static void allocate_first(void)
+{
+    for (size_t i = 0; i < COUNT_OF(preinit_blocks); i++)
+        preinit_blocks[i] = strdup("early");
+}
+
+#ifdef __GLIBC__
+__attribute__((section(".preinit_array"), used))
+#else /* musl has no .preinit_array */
+__attribute__((section(".init_array"), used))
+#endif
+static void (*const preinit)(void) = allocate_first;
+
+static void early(void)
+{
+    for (size_t i = 0; i < 2 * COUNT_OF(preinit_blocks); i++) {
+        char *block = (i % 2 ? preinit_blocks : neighbour_early_blocks)[i / 2];
+        block = require_aligned(realloc(require_aligned(block, 64), 5000), 64);
+        REQUIRE(strcmp(block, "early") == 0);
+        free(block);
+    }
+}
+
+static void own_aligned_malloc(void)
+{
+    free(require_aligned(neighbour_buffer(), 256));
+}
+
+static void allocate_a_mixture(uint64_t *random)
+{
+    void *blocks[64];
+    for (size_t i = 0; i < COUNT_OF(blocks); i++) {
+        size_t size = random_below(random, (size_t)16 << random_below(random, 17));
+        blocks[i] = require_aligned(malloc(size), 64);
+    }
+    for (size_t i = 0; i < COUNT_OF(blocks); i++)
+        free(blocks[i]);
+}
+
+static atomic_bool stopping;
+
+static void *keep_allocating(void *seed)
+{
+    uint64_t random = (uintptr_t)seed;
+    while (!stopping) {
+        allocate_a_mixture(&random);
+        if ((uintptr_t)seed % 16 == 0)
+            neighbour_work();
+    }
+    return NULL;
+}
+
+static void start_threads(pthread_t *threads, size_t count, void *(*body)(void *index))
+{
+    for (size_t i = 0; i < count; i++)
+        REQUIRE(pthread_create(&threads[i], NULL, body, (void *)i) == 0);
+}
+
+static void fork_storm(void)
+{
+    pthread_t threads[64];
+    start_threads(threads, COUNT_OF(threads), keep_allocating);
+    for (uint64_t random = 0, round = 0; round < 40; round++) {
+        pid_t child = fork();
+        if (child == 0) {
+            alarm(60);
+            for (size_t i = 0; i < 20; i++)
+                allocate_a_mixture(&random);
+            _exit(EXIT_SUCCESS);
+        }
+        int status = -1;
+        REQUIRE(waitpid(child, &status, 0) == child && status == 0);
+    }
+    stopping = true;
+    for (size_t i = 0; i < COUNT_OF(threads); i++)
+        pthread_join(threads[i], NULL);
+}
+
+static void allocate_at_exit(void)
+{
+    uint64_t random = 1;
+    allocate_a_mixture(&random);
+}
+
+static void exit_while_threads_allocate(void)
+{
+    pthread_t threads[8];
+    REQUIRE(atexit(allocate_at_exit) == 0);
+    start_threads(threads, COUNT_OF(threads), keep_allocating);
+    usleep(20000);
+}
+
+static pthread_key_t key;
+
+/* The value counts the rounds that are left. Odd threads allocate only in the last round, after
+ * which no destructor runs. */
+static void on_thread_exit(void *value)
+{
+    size_t rounds_left = (uintptr_t)value / 2;
+    if (rounds_left == 1 || (uintptr_t)value % 2 == 0) {
+        free(memset(require_aligned(malloc(3000), 64), 1, 3000));
+        free(memset(require_aligned(malloc(100), 64), 1, 100));
+    }
+    if (rounds_left > 1)
+        pthread_setspecific(key, (char *)value - 2);
+}
+
+static void *short_life(void *index)
+{
+    pthread_setspecific(key, (char *)index + (size_t)2 * PTHREAD_DESTRUCTOR_ITERATIONS);
+    return NULL;
+}
+
+static void run_short_threads(size_t count)
+{
+    for (size_t started = 0; started < count; started += 2) {
+        pthread_t threads[2];
+        start_threads(threads, COUNT_OF(threads), short_life);
+        pthread_join(threads[0], NULL);
+        pthread_join(threads[1], NULL);
+    }
+}
+
+static void short_threads(void)
+{
+    REQUIRE(pthread_key_create(&key, on_thread_exit) == 0);
+    run_short_threads(5000);
+    size_t settled = probe_resident();
+    run_short_threads(95000);
+    REQUIRE(probe_resident() < settled + 4 * MIB);
+}
+
+/* Chains blocks until memory runs out, frees them, and returns their total size. */
+static size_t exhaust(size_t size, size_t align)
+{
+    size_t total = 0;
+    void **chain = NULL;
+    for (void **block = NULL;; chain = block, total += size) {
+        block = align ? aligned_alloc(align, size) : malloc(size);
+        if (!block)
+            break;
+        *block = chain;
+    }
+    REQUIRE(errno == ENOMEM);
+    while (chain) {
+        void **next = *chain;
+        free(chain);
+        chain = next;
+    }
+    return total;
+}
+
+/* Runs under `ulimit -v` of 256 MiB. Later rounds lose some to the backend's fragmentation. */
+static void limited_address_space(void)
+{
+    const size_t sizes[] = {1024, 64 * KIB, MIB, 128, 5 * MIB, 4 * KIB};
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        REQUIRE(exhaust(sizes[i], 128) > (i == 0 ? 200 : 100) * MIB);
+        REQUIRE(exhaust(sizes[i], 0) > 100 * MIB);
+    }
+}
+
+/* The same limit. What the heap keeps must not starve the host's own mappings. */
+static void limited_then_mmap(void)
+{
+    REQUIRE(exhaust(MIB, 128) > 150 * MIB);
+    REQUIRE(mmap(NULL, 150 * MIB, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED);
+}
+
+int main(int argc, char **argv)
+{
+    static const struct scenario scenarios[] = {
+        {"early", early},
+        {"own-aligned-malloc", own_aligned_malloc},
+        {"fork-storm", fork_storm},
+        {"exit-while-threads-allocate", exit_while_threads_allocate},
+        {"short-threads", short_threads},
+        {"limited-address-space", limited_address_space},
+        {"limited-then-mmap", limited_then_mmap},
+        {NULL, NULL},
+    };
+    REQUIRE(probe_is_injected());
+    return run_scenario(scenarios, argc, argv);
+}

@@ -1,0 +1,192 @@
+/* Resident memory: what is used, kept and given back. Runs under ALIGNED_MIN_ALIGN=64. */
+#include "base/standard.h"
+#include "support/suite.h"
+
+#include <pthread.h>
+#include <unistd.h>
+
+static void *blocks[1 << 20];
+
+static void *written(size_t size)
+{
+    return memset(ALIGNED(malloc(size), 64), 1, size);
+}
+
+/* Fills `blocks`, then frees them in random order. */
+static void use_and_free(size_t total, size_t size)
+{
+    size_t count = total / size;
+    uint64_t random = size;
+    for (size_t i = 0; i < count; i++)
+        blocks[i] = written(size);
+    while (count > 0) {
+        size_t victim = random_below(&random, count);
+        free(blocks[victim]);
+        blocks[victim] = blocks[--count];
+    }
+}
+
+static size_t baseline(void)
+{
+    memset(blocks, 0, sizeof blocks);
+    return probe_resident();
+}
+
+START_TEST(big_blocks_between_kept_small_ones_do_not_pile_up)
+{
+    size_t before = baseline();
+    for (size_t round = 0; round < 40; round++) {
+        void *pair[] = {written(16 * MIB), written(16 * MIB)};
+        blocks[round] = written(25);
+        free(pair[0]);
+        free(pair[1]);
+    }
+    EXPECT_BELOW(probe_peak_resident(), before + 36 * MIB);
+}
+
+START_TEST(buffers_between_kept_small_blocks_do_not_pile_up)
+{
+    size_t before = baseline();
+    uint64_t random = 1;
+    for (size_t round = 0; round < 5000; round++) {
+        size_t slot = random_below(&random, 16);
+        free(blocks[slot]);
+        blocks[slot] = written(1 + random_below(&random, 512 * KIB));
+        written(100);
+    }
+    EXPECT_BELOW(probe_peak_resident(), before + 24 * MIB);
+}
+
+START_TEST(small_blocks_have_no_header)
+{
+    size_t before = baseline();
+    for (size_t i = 0; i < COUNT_OF(blocks); i++)
+        blocks[i] = written(64);
+    EXPECT_BELOW(probe_resident(), before + 67 * MIB);
+}
+
+START_TEST(calloc_is_lazy)
+{
+    size_t before = baseline();
+    const size_t sizes[] = {GIB, 100 * MIB, 20 * MIB, 2 * MIB};
+    for (size_t i = 0; i < COUNT_OF(sizes); i++)
+        *(char *)ALIGNED(calloc(1, sizes[i]), 64) = 1;
+    for (size_t i = 0; i < 200; i++)
+        *(char *)ALIGNED(calloc(1, 200 * KIB), 64) = 1;
+    EXPECT_BELOW(probe_resident(), before + 12 * MIB);
+}
+
+START_TEST(a_growing_block_rarely_moves)
+{
+    size_t moves = 0;
+    void *block = NULL;
+    for (size_t size = 4 * KIB; size <= 64 * MIB; size += 4 * KIB) {
+        uintptr_t earlier = (uintptr_t)block;
+        block = ALIGNED(realloc(block, size), 64);
+        moves += (uintptr_t)block != earlier;
+    }
+    EXPECT_BELOW(moves, 30);
+    free(block);
+}
+
+START_TEST(a_shrinking_block_gives_up_its_tail)
+{
+    size_t before = baseline();
+    for (size_t i = 0; i < 20; i++)
+        blocks[i] = realloc(written(i < 2 ? 150 * MIB : 20 * MIB), MIB);
+    malloc_trim(0);
+    EXPECT_BELOW(probe_resident(), before + 30 * MIB);
+}
+
+START_TEST(equal_arrays_start_in_different_cache_sets)
+{
+    const size_t sizes[] = {16 * KIB, 64 * KIB, 256 * KIB, 65537 * sizeof(float), MIB};
+    for (size_t size = 0; size < COUNT_OF(sizes); size++) {
+        size_t in_set[64] = {0};
+        for (size_t i = 0; i < 256; i++)
+            in_set[(uintptr_t)ALIGNED(malloc(sizes[size]), 64) / 64 % 64]++;
+        for (size_t set = 0; set < COUNT_OF(in_set); set++)
+            EXPECT(in_set[set] <= 8);
+    }
+}
+
+START_TEST(memory_freed_in_one_class_serves_others)
+{
+    const size_t sizes[] = {64, 1000, 320, 5000, 40000, 3 * MIB, 192, 200000};
+    size_t before = baseline();
+    for (size_t i = 0; i < COUNT_OF(sizes); i++)
+        use_and_free(64 * MIB, sizes[i]);
+    /* With no reuse it would be 512 MiB. */
+    EXPECT_BELOW(probe_peak_resident(), before + 100 * MIB);
+}
+
+START_TEST(what_is_kept_is_bounded)
+{
+    size_t before = baseline();
+    use_and_free(600 * MIB, 3 * MIB);
+    EXPECT_BELOW(probe_resident(), before + 260 * MIB);
+}
+
+START_TEST(trim_gives_everything_back_at_once)
+{
+    size_t before = baseline();
+    use_and_free(60 * MIB, 500);
+    use_and_free(60 * MIB, 70000);
+    use_and_free(100 * MIB, 5 * MIB);
+    ck_assert_int_eq(malloc_trim(0), 1);
+    EXPECT_BELOW(probe_resident(), before + 3 * MIB);
+}
+
+/* Polls instead of timing: the claim is only that light use, with no other thread, is enough. */
+START_TEST(what_is_kept_decays_under_light_use)
+{
+    size_t before = baseline();
+    use_and_free(60 * MIB, 500);
+    use_and_free(100 * MIB, 5 * MIB);
+    for (size_t poll = 0; poll < 3000 && probe_resident() >= before + 3 * MIB; poll++) {
+        for (size_t i = 0; i < 100; i++)
+            free(written(64));
+        usleep(10000);
+    }
+    EXPECT_BELOW(probe_resident(), before + 3 * MIB);
+    ck_assert_uint_eq(probe_proc_size("/proc/self/status", "Threads:") / KIB, 1);
+}
+
+static pthread_barrier_t barrier;
+static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+
+static void *fill_cache_and_wait(void *unused)
+{
+    pthread_mutex_lock(&turn);
+    for (size_t size = 64; size <= 256 * KIB; size += size / 4) {
+        for (size_t round = 0; round < 3; round++)
+            use_and_free(min_size(MIB, 500 * size), size);
+    }
+    pthread_mutex_unlock(&turn);
+    pthread_barrier_wait(&barrier);
+    pthread_barrier_wait(&barrier);
+    return unused;
+}
+
+START_TEST(the_caches_of_64_threads_are_bounded)
+{
+    pthread_t threads[64];
+    size_t before = baseline();
+    pthread_barrier_init(&barrier, NULL, COUNT_OF(threads) + 1);
+    for (size_t i = 0; i < COUNT_OF(threads); i++)
+        EXPECT(pthread_create(&threads[i], NULL, fill_cache_and_wait, NULL) == 0);
+    pthread_barrier_wait(&barrier);
+    EXPECT_BELOW(probe_resident(), before + (32 + COUNT_OF(threads)) * MIB);
+    pthread_barrier_wait(&barrier);
+    for (size_t i = 0; i < COUNT_OF(threads); i++)
+        pthread_join(threads[i], NULL);
+    malloc_trim(0);
+    EXPECT_BELOW(probe_resident(), before + 8 * MIB);
+}
+
+SUITE(memory, big_blocks_between_kept_small_ones_do_not_pile_up,
+      buffers_between_kept_small_blocks_do_not_pile_up, small_blocks_have_no_header, calloc_is_lazy,
+      a_growing_block_rarely_moves, a_shrinking_block_gives_up_its_tail,
+      equal_arrays_start_in_different_cache_sets, memory_freed_in_one_class_serves_others,
+      what_is_kept_is_bounded, trim_gives_everything_back_at_once,
+      what_is_kept_decays_under_light_use, the_caches_of_64_threads_are_bounded)

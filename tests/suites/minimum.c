@@ -1,0 +1,50 @@
+/* Runs under ALIGNED_MIN_ALIGN=64. */
+#include "base/standard.h"
+#include "support/suite.h"
+
+START_TEST(no_band_of_sizes_is_missed)
+{
+    static char text[8193];
+    memset(text, 'x', sizeof text - 1);
+    void *grown = NULL;
+    for (size_t size = 0; size < sizeof text; size++) {
+        void *blocks[] = {
+            malloc(size),        malloc(size),
+            calloc(1, size),     realloc(NULL, size),
+            memalign(8, size),   reallocarray(NULL, 1, size),
+            strndup(text, size), strdup(text + sizeof text - 1 - size),
+        };
+        grown = ALIGNED(realloc(grown, size + 1), 64);
+        for (size_t i = 0; i < COUNT_OF(blocks); i++)
+            free(ALIGNED(blocks[i], 64));
+    }
+    free(grown);
+}
+
+START_TEST(big_sizes_are_aligned_too)
+{
+    for (size_t size = 8 * KIB; size < 300 * MIB; size += size / 11) {
+        void *blocks[] = {malloc(size), malloc(size + 1), calloc(1, size)};
+        for (size_t i = 0; i < COUNT_OF(blocks); i++)
+            free(ALIGNED(blocks[i], 64));
+    }
+}
+
+START_TEST(realloc_keeps_contents_up_and_down)
+{
+    size_t size = 1;
+    char *block = malloc(size);
+    for (unsigned step = 0; step < 48; step++) {
+        size_t new_size = step < 24 ? size * 2 + 3 : size / 2 + 1;
+        pattern_write(block, size, step);
+        void *in_the_way = malloc(size);
+        block = ALIGNED(realloc(block, new_size), 64);
+        EXPECT(pattern_holds(block, min_size(size, new_size), step));
+        size = new_size;
+        free(in_the_way);
+    }
+    free(block);
+}
+
+SUITE(minimum, no_band_of_sizes_is_missed, big_sizes_are_aligned_too,
+      realloc_keeps_contents_up_and_down)
