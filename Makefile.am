@@ -21,13 +21,14 @@ library_cflags = $(AM_CFLAGS) $(TUNING_CFLAGS) -fvisibility=hidden -fexceptions 
 library_ldflags = -Wl,--version-script=$(srcdir)/preload/exports.map \
 	-Wl,-z,defs,-z,now,-z,nodelete,-z,initfirst $(BACKEND_LDFLAGS)
 
-config_sources = \
+shared_sources = \
+	src/base/kernel_files.c src/base/kernel_files.h src/report/path.c src/report/path.h \
 	src/base/bits.h src/base/compiler.h src/base/message.c src/base/message.h \
 	src/config/config.c src/config/config.h src/config/parse.c src/config/parse.h \
 	src/config/rules.h
 
 # Everything below the entry points but the backends. Tests link it with a backend of their own.
-core_sources = $(config_sources) \
+core_sources = $(shared_sources) \
 	src/base/entry.h src/base/list.h src/base/lock.c src/base/lock.h src/base/os.c src/base/os.h \
 	src/base/standard.h src/backend/backend.h \
 	src/heap/bitmap.h src/heap/cache.c src/heap/cache.h src/heap/central.c src/heap/central.h \
@@ -37,7 +38,11 @@ core_sources = $(config_sources) \
 	src/heap/region.c src/heap/region.h src/heap/size_class.c src/heap/size_class.h \
 	src/heap/span.c src/heap/span.h src/heap/thread.c src/heap/thread.h \
 	src/policy/fork.c src/policy/fork.h src/policy/policy.c src/policy/policy.h \
-	src/policy/route.c src/policy/route.h src/policy/routes.c src/policy/routes.h \
+	src/route/route.c src/route/route.h src/policy/tables.c src/policy/tables.h \
+	src/base/units.c src/base/units.h src/heap/huge.c src/heap/huge.h \
+	src/report/counters.c src/report/counters.h src/report/format.h src/report/json.c \
+	src/report/report.c src/report/report.h src/report/stream.c src/report/stream.h \
+	src/report/text.c \
 	src/policy/services.c src/policy/services.h src/policy/startup.c src/policy/startup.h
 
 noinst_LTLIBRARIES = libcore.la libstandard.la
@@ -63,7 +68,7 @@ libaligned_preload_la_LIBADD = libstandard.la
 libaligned_preload_la_LDFLAGS = $(library_ldflags) -module -avoid-version
 EXTRA_libaligned_preload_la_DEPENDENCIES = preload/exports.map
 
-include_HEADERS = include/aligned_malloc.h
+include_HEADERS = include/aligned_malloc.h include/aligned.hpp
 
 pkgconfig_DATA = libaligned.pc
 libaligned.pc: src/libaligned.pc.in Makefile
@@ -73,13 +78,21 @@ libaligned.pc: src/libaligned.pc.in Makefile
 
 # ---- The launcher ----
 
+if BUILD_LAUNCHER
 bin_PROGRAMS = aligned-run
-aligned_run_SOURCES = $(config_sources) \
+aligned_run_SOURCES = $(shared_sources) \
 	preload/aligned-run/fail.c preload/aligned-run/fail.h \
 	preload/aligned-run/inject.c preload/aligned-run/inject.h \
 	preload/aligned-run/locate.c preload/aligned-run/locate.h preload/aligned-run/main.c \
-	preload/aligned-run/options.c preload/aligned-run/options.h
+	preload/aligned-run/options.c preload/aligned-run/options.h \
+	preload/aligned-run/elf_facts.c preload/aligned-run/elf_facts.h \
+	preload/aligned-run/inspect.c preload/aligned-run/inspect.h \
+	preload/aligned-run/report_file.c preload/aligned-run/report_file.h \
+	preload/aligned-run/resolve.c preload/aligned-run/resolve.h
+aligned_run_CFLAGS = $(AM_CFLAGS) $(LIBELF_CFLAGS)
+aligned_run_LDADD = $(LIBELF_LIBS)
 aligned_run_CPPFLAGS = $(AM_CPPFLAGS) -DPREFIX='"$(exec_prefix)"' -DLIBDIR='"$(libdir)"'
+endif
 
 include bench/Makefile.inc
 include tests/Makefile.inc

@@ -76,6 +76,13 @@ AC_SUBST([have_jemalloc])
 AC_SUBST([with_backend])
 AM_CONDITIONAL([HAVE_JEMALLOC], [test "$have_jemalloc" = yes])
 
+AC_ARG_ENABLE([launcher],
+  [AS_HELP_STRING([--disable-launcher], [build only the libraries, which do not need libelf])],
+  [], [enable_launcher=yes])
+AS_IF([test "$enable_launcher" = yes], [PKG_CHECK_MODULES([LIBELF], [libelf], [],
+  [AC_MSG_ERROR([aligned-run needs libelf (Debian: libelf-dev); or use --disable-launcher])])])
+AM_CONDITIONAL([BUILD_LAUNCHER], [test "$enable_launcher" = yes])
+
 PKG_CHECK_MODULES([CHECK], [check >= 0.12], [have_check=yes], [have_check=no])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
 PKG_CHECK_MODULES([EIGEN], [eigen3], [have_eigen=yes], [have_eigen=no])
@@ -99,5 +106,6 @@ AC_OUTPUT
 
 AC_MSG_NOTICE([libaligned $PACKAGE_VERSION
   default backend:  $with_backend
+  aligned-run:      $enable_launcher
   jemalloc tests:   $have_jemalloc
   Check suites:     $have_check])

@@ -11,6 +11,7 @@
 /* These declare memalign and posix_memalign, so they must be read before the macros exist. */
 #include <malloc.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <stdlib.h>
 #if (defined(__x86_64__) || defined(__i386__)) && defined(__has_include)
 #if __has_include(<mm_malloc.h>)
@@ -56,6 +57,48 @@ void *aligned_realloc(void *ptr, size_t align, size_t size)
 
 /* Frees a block from any allocation function, and keeps errno. NULL does nothing. */
 void aligned_free(void *ptr);
+
+/* Successful allocations, and the bytes that they asked for. */
+struct aligned_tally {
+    uint64_t calls;
+    uint64_t bytes;
+};
+
+struct aligned_rule_stats {
+    uint64_t alignment;
+    uint64_t min_size;
+    uint64_t raised;        /* blocks that got more alignment than their callers asked for */
+    uint64_t padding_bytes; /* what that added to their sizes, over the whole run */
+};
+
+/* The counters of the report. Later releases only add members at the end. */
+struct aligned_stats {
+    uint64_t size;       /* how many bytes of this structure were filled */
+    const char *backend; /* "libc" or "jemalloc"; all strings are static */
+    struct aligned_tally total;
+    uint64_t failures;
+    uint64_t frees;
+    uint64_t peak_resident_bytes;
+    struct aligned_tally on_huge_pages;
+    uint64_t huge_page_bytes_obtained;
+    struct aligned_tally by_alignment[64]; /* [n]: given an alignment of 2^n, after rules */
+    struct aligned_tally by_size[64];      /* [n]: more than 2^(n-1) bytes, and at most 2^n */
+    uint64_t entry_point_count;
+    const char *entry_point_names[32];
+    struct aligned_tally by_entry_point[32];
+    uint64_t rule_count;
+    struct aligned_rule_stats rules[16];
+};
+
+/* Fills `*stats`; pass sizeof *stats as `size`. It writes exactly `size` bytes, and sets members
+ * that this release does not know to zero.
+ *
+ * Counting slows every allocation, so it begins only with the first call of this function, or at
+ * start-up if ALIGNED_REPORT is set. A forked child counts from zero.
+ *
+ * Returns 0; EINVAL if stats is NULL or size is below 8; ENOTSUP if libaligned is not the process's
+ * allocator, as when it was only dlopened. */
+int aligned_get_stats(struct aligned_stats *stats, size_t size);
 
 /* Stores a block of `size` bytes at a multiple of `alignment` in `*memptr`, and returns 0. Size 0
  * gives a unique pointer that can be freed.

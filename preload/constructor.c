@@ -1,8 +1,10 @@
-/* Finds out, as the library is loaded, whether this copy is the process's malloc.
+/* Finds out, as the library is loaded, whether this copy is the process's malloc; and writes the
+ * report at exit.
  *
  * The library is linked with -z initfirst, so this runs before any other constructor can register
  * a fork handler. libc's own constructor has not run either. */
 #include "policy/startup.h"
+#include "report/report.h"
 
 #include <link.h>
 #include <stdlib.h>
@@ -31,4 +33,10 @@ __attribute__((constructor)) static void start_if_active(void)
     /* Ahead of libc we may still be reached, through a wrapper that dropped that call. */
     if (!startup_is_done() && dl_iterate_phdr(classify_object, NULL) == FIRST_IS_LIBC)
         startup_stay_dormant();
+}
+
+__attribute__((destructor)) static void report_at_exit(void)
+{
+    if (settings.report)
+        report_write();
 }

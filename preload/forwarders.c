@@ -15,11 +15,14 @@ EXPORT void *reallocarray(void *block, size_t count, size_t size)
         errno = ENOMEM;
         return NULL;
     }
+    if (total > 0) /* or realloc may only free */
+        policy_announce(ENTRY_REALLOCARRAY);
     return realloc(block, total);
 }
 
 EXPORT void *valloc(size_t size)
 {
+    policy_announce(ENTRY_VALLOC);
     return memalign(os_page_size(), size);
 }
 
@@ -30,6 +33,7 @@ EXPORT void *pvalloc(size_t size)
         errno = ENOMEM;
         return NULL;
     }
+    policy_announce(ENTRY_PVALLOC);
     return memalign(page, round_up(max_size(size, 1), page));
 }
 

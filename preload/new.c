@@ -3,6 +3,7 @@
 #include "base/bits.h"
 #include "cxx_runtime.h"
 #include "operators.h"
+#include "policy/policy.h"
 
 #include <stdlib.h>
 
@@ -19,12 +20,14 @@ void *new_array_aligned_nothrow(size_t size, size_t align, const void *tag)
 
 static void *try_plain(size_t size)
 {
+    policy_announce(ENTRY_NEW);
     return malloc(size);
 }
 
 static void *try_aligned(size_t size, size_t align)
 {
     void *block = NULL;
+    policy_announce(ENTRY_ALIGNED_NEW);
     return posix_memalign(&block, max_size(align, sizeof block), size) == 0 ? block : NULL;
 }
 
@@ -92,7 +95,7 @@ static void *plain_nothrow(struct nothrow_form *form, void *(*throwing)(size_t),
 static void *aligned_nothrow(struct nothrow_form *form, void *(*throwing)(size_t, size_t),
                              bool replaced, size_t size, size_t align, const void *tag)
 {
-    void *block = replaced ? NULL : try_aligned(size, align);
+    void *block = replaced || !is_power_of_two(align) ? NULL : try_aligned(size, align);
     if (block)
         return block;
     void *(*catching)(size_t, size_t, const void *) = find_in_runtime(form);

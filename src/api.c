@@ -7,6 +7,7 @@
 #include "base/compiler.h"
 #include "base/os.h"
 #include "base/standard.h"
+#include "policy/policy.h"
 #include "policy/services.h"
 
 #include <errno.h>
@@ -32,6 +33,7 @@ EXPORT void *aligned_malloc(size_t align, size_t size)
         return fail(EINVAL);
     if (align > PTRDIFF_MAX || size > PTRDIFF_MAX - align)
         return fail(ENOMEM);
+    policy_announce(ENTRY_ALIGNED_MALLOC);
     void *block = memalign(align, size);
     return block ? block : fail(ENOMEM);
 }
@@ -81,4 +83,15 @@ EXPORT void *aligned_realloc(void *ptr, size_t align, size_t size)
         return fail(EINVAL);
     const struct services *services = find_services();
     return services ? services->reallocate(ptr, align, size) : reallocate_by_copy(ptr, align, size);
+}
+
+EXPORT int aligned_get_stats(struct aligned_stats *stats, size_t size)
+{
+    if (!stats || size < sizeof stats->size)
+        return EINVAL;
+    const struct services *services = find_services();
+    if (!services)
+        return ENOTSUP;
+    services->get_stats(stats, size);
+    return 0;
 }

@@ -6,14 +6,18 @@ AM_TESTS_ENVIRONMENT = export MAKE='$(MAKE)';
 
 library_tests = tests/scripts/exports.test tests/scripts/hosts.test tests/scripts/suites.test \
 	tests/scripts/variables.test
-launcher_tests = tests/scripts/install.test tests/scripts/launcher.test tests/scripts/programs.test
+launcher_tests = tests/scripts/install.test tests/scripts/launcher.test tests/scripts/programs.test \
+	tests/scripts/inspection.test tests/scripts/report.test
 
 EXTRA_DIST += $(library_tests) $(launcher_tests) tests/support/tap.bash \
 	tests/exports/api.txt tests/exports/standard.txt \
 	tests/hosts/eigen.cpp tests/hosts/header.c tests/hosts/system_headers.h
 
 if HAVE_CHECK
-TESTS = $(library_tests) $(launcher_tests)
+TESTS = $(library_tests)
+if BUILD_LAUNCHER
+TESTS += $(launcher_tests)
+endif
 
 # -fno-builtin: the compiler must neither drop allocations nor assume their alignment.
 test_cflags = $(AM_CFLAGS) -fno-builtin -I$(srcdir)/tests
@@ -34,7 +38,8 @@ tests_libsuite_la_LIBADD = tests/libprobe.la
 
 check_PROGRAMS = tests/suites/run
 tests_suites_run_SOURCES = tests/suites/api.c tests/suites/backend.c tests/suites/memory.c \
-	tests/suites/minimum.c tests/suites/misuse.c tests/suites/standard.c
+	tests/suites/minimum.c tests/suites/misuse.c tests/suites/standard.c \
+	tests/suites/huge.c tests/suites/rules.c tests/suites/stats.c
 tests_suites_run_CFLAGS = $(test_cflags) $(CHECK_CFLAGS)
 tests_suites_run_LDFLAGS = $(test_ldflags)
 tests_suites_run_LDADD = tests/libsuite.la libaligned.la $(CHECK_LIBS)
@@ -46,6 +51,11 @@ tests_hosts_libneighbour_la_CFLAGS = $(test_cflags)
 tests_hosts_libneighbour_la_LDFLAGS = $(test_library_ldflags)
 
 check_PROGRAMS += tests/hosts/describe tests/hosts/lifecycle tests/hosts/loader
+check_PROGRAMS += tests/hosts/direct_io tests/hosts/reported
+tests_hosts_direct_io_CFLAGS = $(test_cflags)
+tests_hosts_direct_io_LDADD = tests/libprobe.la
+tests_hosts_reported_CFLAGS = $(test_cflags)
+tests_hosts_reported_LDADD = tests/libprobe.la
 tests_hosts_describe_CFLAGS = $(test_cflags)
 tests_hosts_describe_LDADD = tests/libprobe.la
 tests_hosts_lifecycle_CFLAGS = $(test_cflags)
@@ -68,6 +78,12 @@ tests_hosts_operators_LDADD = tests/libprobe.la
 tests_hosts_own_new_SOURCES = tests/hosts/own_new.cpp
 tests_hosts_own_new_CXXFLAGS = $(test_cxxflags)
 tests_hosts_own_new_LDADD = tests/libprobe.la
+
+check_PROGRAMS += tests/hosts/helpers
+tests_hosts_helpers_SOURCES = tests/hosts/helpers.cpp
+tests_hosts_helpers_CXXFLAGS = $(test_cxxflags) -std=c++11
+tests_hosts_helpers_LDFLAGS = $(test_ldflags)
+tests_hosts_helpers_LDADD = tests/libprobe.la libaligned.la
 
 if HAVE_JEMALLOC
 check_PROGRAMS += tests/hosts/operators_on_jemalloc

@@ -56,6 +56,7 @@ def all_suites(build: Path, ours: list[Contender], peers: list[Contender]) -> li
     everyone = [*ours, GLIBC, *peers]
     under_64 = [contender.with_variables(ALIGNED_MIN_ALIGN="64") for contender in ours]
     launched = replace(GLIBC, name="aligned-run", launcher=(launcher,), ours=True)
+    tunable = Contender("glibc tunable", variables={"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"})
     return [
         Suite(
             "aligned",
@@ -111,6 +112,14 @@ def all_suites(build: Path, ours: list[Contender], peers: list[Contender]) -> li
             "Real programs under -a 64",
             real_programs(),
             [*under_64, GLIBC],
+            shows_memory=True,
+        ),
+        Suite(
+            "huge-pages",
+            "Huge pages",
+            cases("fill random-update tensors"),
+            [*(each.with_variables(ALIGNED_HUGE_PAGES="1") for each in ours), GLIBC, tunable],
+            baseline=tunable.name,
             shows_memory=True,
         ),
         Suite(

@@ -1,7 +1,9 @@
 #include "fail.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 __attribute__((format(printf, 1, 0))) static char *format_list(const char *format,
                                                                va_list arguments)
@@ -36,4 +38,10 @@ char *format_text(const char *format, ...)
     char *text = format_list(format, arguments);
     va_end(arguments);
     return text;
+}
+
+void set_variable(const char *name, const char *value)
+{
+    if (setenv(name, value, 1) != 0)
+        FAIL("cannot set %s: %s", name, strerror(errno));
 }

@@ -11,5 +11,8 @@ __attribute__((format(printf, 1, 2))) void say(const char *format, ...);
 /* Says why, and exits with EXIT_LAUNCHER_FAILED. */
 #define FAIL(...) (say(__VA_ARGS__), exit(EXIT_LAUNCHER_FAILED))
 
+/* setenv, failing if memory runs out. */
+void set_variable(const char *name, const char *value);
+
 /* asprintf, failing if memory runs out. */
 __attribute__((format(printf, 1, 2), returns_nonnull)) char *format_text(const char *format, ...);

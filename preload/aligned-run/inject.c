@@ -4,7 +4,6 @@
 #include "locate.h"
 
 #include <dlfcn.h>
-#include <errno.h>
 #include <string.h>
 
 #define LIBRARY "libaligned-preload.so"
@@ -33,15 +32,16 @@ static void append_entry(char **list, const char *entry)
     *list = longer;
 }
 
-void inject_library(const struct config *config)
+struct injection inject_library(const struct config *config)
 {
-    char *list = locate_companion(LIBRARY, ".libs", LIBDIR);
-    if (strpbrk(list, SEPARATORS))
+    const char *library = locate_companion(LIBRARY, ".libs", LIBDIR);
+    if (strpbrk(library, SEPARATORS))
         FAIL("LD_PRELOAD cannot hold '%s', which has a space or a colon; install libaligned "
              "elsewhere",
-             list);
+             library);
 
     /* Ours goes first, or another allocator in the list would shadow it. */
+    char *list = format_text("%s", library);
     const char *inherited = getenv("LD_PRELOAD");
     char *entries = format_text("%s", inherited ? inherited : "");
     bool has_jemalloc = false;
@@ -53,9 +53,10 @@ void inject_library(const struct config *config)
     if (strcmp(config->backend, "jemalloc") == 0 && !has_jemalloc) {
         require_jemalloc();
         append_entry(&list, JEMALLOC);
+        has_jemalloc = true;
     }
-    if (setenv("LD_PRELOAD", list, 1) != 0)
-        FAIL("cannot set LD_PRELOAD: %s", strerror(errno));
+    set_variable("LD_PRELOAD", list);
     free(entries);
     free(list);
+    return (struct injection){library, has_jemalloc};
 }

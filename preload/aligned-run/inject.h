@@ -3,4 +3,9 @@
 
 #include "config/config.h"
 
-void inject_library(const struct config *config);
+struct injection {
+    const char *library;
+    bool has_jemalloc;
+};
+
+struct injection inject_library(const struct config *config);

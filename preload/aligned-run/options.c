@@ -16,6 +16,13 @@ static const char usage[] =
     "      --backend NAME     auto (jemalloc if it is loaded, else libc), libc, jemalloc\n"
     "      --passthrough      let the backend align every block; slower, for programs\n"
     "                         that free behind our back (RTLD_DEEPBIND)\n"
+    "      --huge-pages[=SIZE]  put blocks of at least SIZE (default 4M) on\n"
+    "                         transparent huge pages\n"
+    "      --report[=FILE]    at exit, print what the library did, or write it to FILE\n"
+    "                         as JSON; %p in FILE is the process id\n"
+    "      --exact            give each block the alignment it is owed and no more,\n"
+    "                         so that alignment bugs fire on every run\n"
+    "      --force            run PROGRAM even if injection cannot work in it\n"
     "  -h, --help             show this help\n"
     "  -V, --version          show the version\n"
     "\n"
@@ -31,6 +38,10 @@ static const struct option long_options[] = {
     {"backend", required_argument, NULL, SETTING_OPTION + SETTING_BACKEND},
     {"min-align", required_argument, NULL, 'a'},
     {"passthrough", no_argument, NULL, SETTING_OPTION + SETTING_PASSTHROUGH},
+    {"huge-pages", optional_argument, NULL, SETTING_OPTION + SETTING_HUGE_PAGES},
+    {"report", optional_argument, NULL, SETTING_OPTION + SETTING_REPORT},
+    {"exact", no_argument, NULL, SETTING_OPTION + SETTING_EXACT},
+    {"force", no_argument, NULL, 'f'},
     {"help", no_argument, NULL, 'h'},
     {"version", no_argument, NULL, 'V'},
     {NULL, 0, NULL, 0},
@@ -43,7 +54,8 @@ static _Noreturn void print_and_exit(const char *text)
     exit(EXIT_SUCCESS);
 }
 
-static void read_options(int argc, char **argv, char *values[SETTING_COUNT])
+static void read_options(int argc, char **argv, char *values[SETTING_COUNT],
+                         struct options *options)
 {
     for (int option = 0; (option = getopt_long(argc, argv, "+a:hV", long_options, NULL)) != -1;) {
         if (option == 'h')
@@ -52,6 +64,10 @@ static void read_options(int argc, char **argv, char *values[SETTING_COUNT])
             print_and_exit("aligned-run (libaligned) " PACKAGE_VERSION "\n");
         if (option == '?')
             FAIL("try 'aligned-run --help'");
+        if (option == 'f') {
+            options->force = true;
+            continue;
+        }
 
         size_t setting = option == 'a' ? SETTING_MIN_ALIGN : (size_t)option - SETTING_OPTION;
         char *earlier = values[setting];
@@ -66,8 +82,8 @@ static void read_options(int argc, char **argv, char *values[SETTING_COUNT])
 static void apply(struct config *config, enum setting setting, const char *option_value)
 {
     const char *variable = config_variable(setting);
-    if (option_value && setenv(variable, option_value, 1) != 0)
-        FAIL("cannot set %s: %s", variable, strerror(errno));
+    if (option_value)
+        set_variable(variable, option_value);
     const char *value = getenv(variable);
     if (!value || (*value == '\0' && !option_value))
         return;
@@ -81,12 +97,16 @@ static void apply(struct config *config, enum setting setting, const char *optio
 struct options options_parse(int argc, char **argv)
 {
     char *values[SETTING_COUNT] = {NULL};
-    read_options(argc, argv, values);
-    struct options options = {.config = CONFIG_DEFAULTS, .command = argv + optind};
+    struct options options = {.config = CONFIG_DEFAULTS};
+    read_options(argc, argv, values, &options);
+    options.command = argv + optind;
     for (enum setting setting = 0; setting < SETTING_COUNT; setting++) {
         apply(&options.config, setting, values[setting]);
         free(values[setting]);
     }
+    enum setting conflict = config_conflict(&options.config);
+    if (conflict != SETTING_COUNT)
+        FAIL("--%s (%s): " CONFLICT_CAUSE, long_options[conflict].name, config_variable(conflict));
     if (optind >= argc)
         FAIL("no program given; try 'aligned-run --help'");
     return options;

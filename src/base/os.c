@@ -41,6 +41,11 @@ static bool advise(void *start, size_t size, int advice)
     return accepted;
 }
 
+void os_advise_huge_pages(void *start, size_t size)
+{
+    advise(start, size, MADV_HUGEPAGE);
+}
+
 bool os_purge(void *start, size_t size)
 {
     size_t page = os_page_size();

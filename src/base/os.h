@@ -11,6 +11,9 @@ size_t os_page_size(void);
 void *os_map(size_t size);
 void os_unmap(void *start, size_t size);
 
+/* Only a wish: the kernel may refuse, or have none to give. */
+void os_advise_huge_pages(void *start, size_t size);
+
 /* Gives pages back but keeps their addresses. True if the whole range now reads as zero. */
 bool os_purge(void *start, size_t size);
 

@@ -5,9 +5,18 @@
 
 #include <stdlib.h>
 
+struct config settings;
+
+enum setting config_conflict(const struct config *config)
+{
+    if (config->passthrough && config->huge_from != 0)
+        return SETTING_HUGE_PAGES;
+    return config->passthrough && config->exact ? SETTING_EXACT : SETTING_COUNT;
+}
+
 size_t config_plain_limit(const struct config *config)
 {
-    size_t limit = SIZE_MAX;
+    size_t limit = config->huge_from != 0 ? config->huge_from : SIZE_MAX;
     for (size_t i = 0; i < config->rules.count; i++)
         limit = min_size(limit, config->rules.rule[i].size);
     return limit;
@@ -16,9 +25,9 @@ size_t config_plain_limit(const struct config *config)
 const char *config_variable(enum setting setting)
 {
     static const char *const variables[SETTING_COUNT] = {
-        [SETTING_BACKEND] = "ALIGNED_BACKEND",
-        [SETTING_MIN_ALIGN] = "ALIGNED_MIN_ALIGN",
-        [SETTING_PASSTHROUGH] = "ALIGNED_PASSTHROUGH",
+        [SETTING_BACKEND] = "ALIGNED_BACKEND",         [SETTING_MIN_ALIGN] = "ALIGNED_MIN_ALIGN",
+        [SETTING_PASSTHROUGH] = "ALIGNED_PASSTHROUGH", [SETTING_HUGE_PAGES] = "ALIGNED_HUGE_PAGES",
+        [SETTING_REPORT] = "ALIGNED_REPORT",           [SETTING_EXACT] = "ALIGNED_EXACT",
     };
     return variables[setting];
 }
@@ -30,6 +39,12 @@ const char *config_set(struct config *config, enum setting setting, const char *
         return parse_backend(text, &config->backend);
     case SETTING_MIN_ALIGN:
         return parse_rules(text, &config->rules);
+    case SETTING_HUGE_PAGES:
+        return parse_huge_pages(text, &config->huge_from);
+    case SETTING_REPORT:
+        return parse_report(text, &config->report, &config->report_file);
+    case SETTING_EXACT:
+        return parse_switch(text, &config->exact);
     default:
         return parse_switch(text, &config->passthrough);
     }
@@ -44,5 +59,9 @@ void config_read_environment(struct config *config)
         const char *cause = config_set(config, setting, text);
         if (cause)
             message_warn("ignoring %s='%.200s': %s", config_variable(setting), text, cause);
+    }
+    for (enum setting conflict; (conflict = config_conflict(config)) != SETTING_COUNT;) {
+        message_warn("ignoring %s: " CONFLICT_CAUSE, config_variable(conflict));
+        config_set(config, conflict, "0");
     }
 }

@@ -1,17 +1,44 @@
 /* The settings of a process, and the environment variables that they come from. */
 #pragma once
 
+#include "base/compiler.h"
 #include "config/rules.h"
 
 struct config {
     const char *backend;
     struct rules rules;
     bool passthrough;
+    size_t huge_from; /* 0 if huge pages are off */
+    bool report;
+    const char *report_file; /* NULL for text on standard error; points into the setting's text */
+    bool exact;
 };
 
 #define CONFIG_DEFAULTS ((struct config){.backend = "auto"})
 
-enum setting { SETTING_BACKEND, SETTING_MIN_ALIGN, SETTING_PASSTHROUGH, SETTING_COUNT };
+/* This process's settings. Read-only once the library has started. */
+extern HIDDEN struct config settings;
+
+enum setting {
+    SETTING_BACKEND,
+    SETTING_MIN_ALIGN,
+    SETTING_PASSTHROUGH,
+    SETTING_HUGE_PAGES,
+    SETTING_REPORT,
+    SETTING_EXACT,
+    SETTING_COUNT,
+};
+
+#define HUGE_PAGES_ARE_OFF "the kernel has transparent huge pages off; carrying on without them"
+#define CONFLICT_CAUSE "it cannot be combined with passthrough, where every block is the backend's"
+
+/* A setting that passthrough rules out, or SETTING_COUNT. */
+enum setting config_conflict(const struct config *config);
+
+static inline bool config_wants_huge_pages(const struct config *config, size_t size)
+{
+    return config->huge_from != 0 && size >= config->huge_from;
+}
 
 /* Plain requests of this size or more need something that the backend does not give. */
 size_t config_plain_limit(const struct config *config);

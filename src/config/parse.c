@@ -8,6 +8,17 @@
 #define QUOTE(number) #number
 #define QUOTED(macro) QUOTE(macro)
 
+#define TOO_LONG "longer than the limit of " QUOTED(TEXT_MAX) " characters"
+
+#define HUGE_FROM_DEFAULT (4 * MIB)
+/* Each block on huge pages takes a multiple of this. */
+#define HUGE_FROM_MIN (64 * KIB)
+
+static bool is_too_long(const char *text)
+{
+    return strnlen(text, TEXT_MAX + 1) > TEXT_MAX;
+}
+
 /* <ctype.h> follows the host's locale, and is not ready this early on every libc. */
 static int lower(char letter)
 {
@@ -99,8 +110,8 @@ static const char *scan_rule(const char **cursor, struct rule *rule)
 
 const char *parse_rules(const char *text, struct rules *rules)
 {
-    if (strnlen(text, TEXT_MAX + 1) > TEXT_MAX)
-        return "longer than the limit of " QUOTED(TEXT_MAX) " characters";
+    if (is_too_long(text))
+        return TOO_LONG;
     struct rules parsed = {0};
     do {
         if (parsed.count == RULES_MAX)
@@ -137,4 +148,32 @@ const char *parse_backend(const char *text, const char **name)
         }
     }
     return "unknown backend; use auto, libc or jemalloc";
+}
+
+const char *parse_huge_pages(const char *text, size_t *from)
+{
+    bool on = false;
+    if (!parse_switch(text, &on)) {
+        *from = on ? HUGE_FROM_DEFAULT : 0;
+        return NULL;
+    }
+    size_t size = 0;
+    const char *cause = is_too_long(text) ? TOO_LONG : scan_size(&text, &size);
+    if (cause)
+        return cause;
+    if (*text != '\0')
+        return "expected one size, such as 4M";
+    if (size < HUGE_FROM_MIN)
+        return "the size is below the limit of 64K";
+    *from = size;
+    return NULL;
+}
+
+const char *parse_report(const char *text, bool *on, const char **file)
+{
+    if (*text == '\0')
+        return "the file name is empty";
+    *on = true;
+    *file = parse_switch(text, on) ? text : NULL;
+    return NULL;
 }

@@ -2,6 +2,7 @@
 
 #include "base/os.h"
 #include "heap/central.h"
+#include "heap/huge.h"
 #include "heap/metadata.h"
 #include "heap/pool.h"
 
@@ -20,6 +21,7 @@ static bool release_everything(void)
 {
     bool released = large_release_parked();
     released |= pool_release(&main_pool, SIZE_MAX);
+    released |= pool_release(&huge_pool, SIZE_MAX);
     return released;
 }
 
@@ -38,13 +40,15 @@ void heap_upkeep(void)
     } else {
         large_release_parked();
         pool_decay(&main_pool);
+        pool_decay(&huge_pool);
     }
 }
 
 void *heap_allocate(size_t size, size_t align, unsigned flags)
 {
     unsigned size_class = size_class_for(size, align);
-    if (size_class == CLASS_NONE || ((flags & BLOCK_ZEROED) && size >= HEAP_LAZY_ZERO_MIN)) {
+    if (size_class == CLASS_NONE || (flags & BLOCK_HUGE) ||
+        ((flags & BLOCK_ZEROED) && size >= HEAP_LAZY_ZERO_MIN)) {
         heap_upkeep();
         return large_allocate(size, align, flags);
     }
@@ -111,6 +115,7 @@ void heap_visit_locks(lock_visitor *visit)
     thread_visit_locks(visit);
     central_visit_locks(visit);
     visit(&main_pool.lock);
+    visit(&huge_pool.lock);
     page_map_visit_locks(visit);
     metadata_visit_locks(visit);
 }

@@ -4,6 +4,7 @@
 #include "base/message.h"
 #include "base/os.h"
 #include "heap/direct.h"
+#include "heap/huge.h"
 #include "heap/metadata.h"
 #include "heap/page_map.h"
 #include "heap/pool.h"
@@ -89,6 +90,8 @@ static size_t capacity_for_growth(size_t size)
 
 static bool place(struct large *large, size_t size, size_t align, unsigned flags)
 {
+    if ((flags & BLOCK_HUGE) && place_in_pool(large, &huge_pool, size, align, flags & BLOCK_ZEROED))
+        return true;
     if (suits_pool(size, align, flags))
         return place_in_pool(large, &main_pool, size, align, flags & BLOCK_ZEROED);
     large_release_parked();
@@ -113,14 +116,28 @@ void *large_allocate(size_t size, size_t align, unsigned flags)
     return large->memory.block;
 }
 
+bool large_starts_at(const void *pointer)
+{
+    return page_map_class(pointer) == CLASS_LARGE &&
+           ((struct large *)page_map_descriptor(pointer))->memory.block == pointer;
+}
+
 static struct large *find(const void *block)
 {
-    if (page_map_class(block) != CLASS_LARGE)
-        message_abort("double free, or a pointer that is not the start of a block", block);
-    struct large *large = page_map_descriptor(block);
-    if (large->memory.block != block)
-        message_abort("free of a pointer that is not the start of a block", block);
-    return large;
+    if (!large_starts_at(block))
+        message_abort(page_map_class(block) == CLASS_LARGE
+                          ? "free of a pointer that is not the start of a block"
+                          : "double free, or a pointer that is not the start of a block",
+                      block);
+    return page_map_descriptor(block);
+}
+
+bool large_is_huge(const void *pointer)
+{
+    if (!large_starts_at(pointer))
+        return false;
+    const struct large *large = page_map_descriptor(pointer);
+    return !large->memory.base && large->extent.region->pool == &huge_pool;
 }
 
 static bool release_direct(struct large *large)

@@ -8,6 +8,7 @@
 enum block_flags {
     BLOCK_ZEROED = 1,
     BLOCK_GROWING = 2, /* it replaces a smaller block, and is likely to grow again */
+    BLOCK_HUGE = 4,    /* on transparent huge pages */
 };
 
 /* NULL if memory ran out. */
@@ -18,6 +19,10 @@ void large_free(void *block);
 size_t large_usable_size(const void *block);
 /* Resizes without a second block, to `roomy` bytes where spare room is free. NULL if it cannot. */
 void *large_resize(void *block, size_t size, size_t roomy, size_t align);
+
+/* These accept any pointer. */
+bool large_starts_at(const void *pointer);
+bool large_is_huge(const void *pointer);
 
 /* The last direct block to be freed is parked, so that a second free of it is recognised. This
  * gives it to the backend, and says whether there was one. */

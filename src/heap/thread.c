@@ -40,6 +40,7 @@ static pthread_key_t exit_key;
 static bool has_exit_key;
 static uint64_t secret;
 static atomic_uint empty_requests;
+static atomic_bool frees_are_diverted;
 
 static void destroy(struct thread *thread)
 {
@@ -144,7 +145,7 @@ void thread_upkeep(uint32_t now)
     struct thread *thread = self;
     if (!thread)
         return;
-    thread->cache.frees_until_upkeep = FREES_PER_UPKEEP;
+    thread->cache.frees_until_upkeep = LOAD_RELAXED(frees_are_diverted) ? 0 : FREES_PER_UPKEEP;
     unsigned requests = LOAD_RELAXED(empty_requests);
     uint32_t elapsed = now - thread->swept_at_time;
     size_t fresh_count = pool_fresh_count(&main_pool);
@@ -165,6 +166,12 @@ void thread_request_upkeep(void)
 {
     if (self)
         self->cache.frees_until_upkeep = 0;
+}
+
+void thread_divert_frees(void)
+{
+    STORE_RELAXED(frees_are_diverted, true);
+    thread_request_upkeep();
 }
 
 void thread_empty_caches(void)

@@ -24,6 +24,10 @@ void thread_upkeep(uint32_t now);
 /* Makes this thread's next free take the slow path. */
 void thread_request_upkeep(void);
 
+/* Makes every free take the slow path: in this thread at once, in others after their next upkeep.
+ */
+void thread_divert_frees(void);
+
 /* Empties this thread's cache now, and every other at its thread's next upkeep. */
 void thread_empty_caches(void);
 

@@ -1,6 +1,8 @@
 #include "policy/fork.h"
 
 #include "heap/heap.h"
+#include "policy/tables.h"
+#include "report/counters.h"
 
 #include <pthread.h>
 
@@ -24,6 +26,8 @@ static void resume(void)
 static void resume_in_child(void)
 {
     thread_after_fork_in_child();
+    if (LOAD_RELAXED(tables.observed))
+        counters_reset();
     resume();
 }
 

@@ -1,39 +1,89 @@
 #include "policy/policy.h"
 
-#include "policy/route.h"
 #include "policy/startup.h"
+#include "report/counters.h"
+#include "route/route.h"
 
 #include <errno.h>
+
+THREAD_LOCAL unsigned char policy_announced_entry;
+
+static atomic_bool counting_on_request;
+
+static bool is_counting(void)
+{
+    return settings.report || LOAD_RELAXED(counting_on_request);
+}
 
 static void free_foreign_first(void *block)
 {
     if (!startup_ensure())
         return;
-    atomic_store(&policy_free_foreign, backend.release);
+    void (*first)(void *) = free_foreign_first;
+    atomic_compare_exchange_strong(&policy_free_foreign, &first,
+                                   tables.observed ? policy_free_slowly : backend.release);
     policy_free_slowly(block);
 }
 
 void (*_Atomic policy_free_foreign)(void *block) = free_foreign_first;
 
-/* False if no allocator could meet the request. Some glibc releases overflow on such. */
-static bool make_request(struct request *request, size_t size, size_t align)
+void policy_start_counting(void)
 {
-    if (!startup_ensure())
-        return false;
+    if (atomic_exchange(&counting_on_request, true))
+        return;
+    tables_close();
+    atomic_store(&policy_free_foreign, policy_free_slowly);
+}
+
+/* False if no allocator could meet the request. Some glibc releases overflow on such. */
+static bool complete_request(struct request *request, size_t size, size_t align)
+{
     request->size = max_size(size, 1);
     request->align = rules_owed(&settings.rules, request->size, align);
     request->plain = align == 0 && request->size < config_plain_limit(&settings);
+    if (config_wants_huge_pages(&settings, size))
+        request->flags |= BLOCK_HUGE;
     return request->align <= HEAP_REQUEST_MAX && request->size <= HEAP_REQUEST_MAX - request->align;
+}
+
+static void *serve_plainly(void *old, struct request request)
+{
+    return old ? route_reallocate(old, request) : route_allocate(request);
+}
+
+static void before_release(void *block)
+{
+    if (settings.huge_from != 0 && is_counting() && large_is_huge(block))
+        counters_sample_huge_pages();
+}
+
+static NOINLINE void *serve_observed(void *old, size_t size, size_t align, unsigned flags,
+                                     enum entry entry)
+{
+    if (policy_announced_entry != 0)
+        entry = policy_announced_entry - 1U;
+    policy_announced_entry = 0;
+    before_release(old);
+    struct request request = {.flags = flags};
+    void *block = complete_request(&request, size, align) ? serve_plainly(old, request) : NULL;
+    if (is_counting() && block)
+        counters_add_allocation(entry, size, align, request.flags & BLOCK_HUGE);
+    else if (is_counting())
+        counters_add_failure();
+    return block;
 }
 
 static void *serve(void *old, size_t size, size_t align, unsigned flags, enum entry entry)
 {
-    (void)entry;
     int saved_errno = errno;
     struct request request = {.flags = flags};
     void *block = NULL;
-    if (make_request(&request, size, align))
-        block = old ? route_reallocate(old, request) : route_allocate(request);
+    if (startup_ensure()) {
+        if (UNLIKELY(LOAD_RELAXED(tables.observed)))
+            block = serve_observed(old, size, align, flags, entry);
+        else if (complete_request(&request, size, align))
+            block = serve_plainly(old, request);
+    }
     errno = block ? saved_errno : ENOMEM;
     return block;
 }
@@ -58,6 +108,9 @@ void policy_free_slowly(void *block)
     if (!block)
         return;
     int saved_errno = errno;
+    before_release(block);
+    if (is_counting())
+        counters_add_free();
     route_free(block);
     errno = saved_errno;
 }

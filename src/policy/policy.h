@@ -5,7 +5,7 @@
 #include "backend/backend.h"
 #include "base/entry.h"
 #include "heap/heap.h"
-#include "policy/routes.h"
+#include "policy/tables.h"
 
 /* Slow paths. `align` is a power of two, or 0 if the caller asked for none. They set errno to
  * ENOMEM on failure and otherwise keep it. */
@@ -17,6 +17,18 @@ void policy_free_slowly(void *block);
 size_t policy_usable_size(void *block);
 bool policy_trim(size_t keep);
 
+/* Starts counting calls, if the report has not asked for that already. */
+void policy_start_counting(void);
+
+/* The entry point that is about to allocate by calling another, plus one; or 0. */
+extern HIDDEN THREAD_LOCAL unsigned char policy_announced_entry;
+
+ALWAYS_INLINE void policy_announce(enum entry entry)
+{
+    if (UNLIKELY(LOAD_RELAXED(tables.observed)))
+        policy_announced_entry = (unsigned char)(entry + 1);
+}
+
 /* The backend's free, or the slow path while that must see every call. */
 extern HIDDEN void (*_Atomic policy_free_foreign)(void *block);
 
@@ -26,16 +38,16 @@ ALWAYS_INLINE void *policy_try_cache(size_t size, size_t align)
     /* Size 0 wraps, and so takes the slow path. */
     size_t last = (size - 1) | (align - 1);
     if (LIKELY(last < SMALL_MAX))
-        return cache_pop(thread_cache, LOAD_RELAXED(routes.small[last / SMALL_STEP]), true);
+        return cache_pop(thread_cache, LOAD_RELAXED(tables.small[last / SMALL_STEP]), true);
     if (last >= MEDIUM_MAX || align > GRANULE)
         return NULL;
     return cache_pop(thread_cache,
-                     LOAD_RELAXED(routes.medium[align > CACHE_LINE][last / MEDIUM_STEP]), false);
+                     LOAD_RELAXED(tables.medium[align > CACHE_LINE][last / MEDIUM_STEP]), false);
 }
 
 ALWAYS_INLINE bool policy_is_for_backend(size_t size)
 {
-    return size < atomic_load_explicit(&routes.backend_below, memory_order_acquire);
+    return size < atomic_load_explicit(&tables.backend_below, memory_order_acquire);
 }
 
 ALWAYS_INLINE void policy_free(void *block)

@@ -1,7 +1,12 @@
+#define ALIGNED_NO_MACROS
 #include "policy/services.h"
 
+#include "aligned_malloc.h"
 #include "policy/policy.h"
 #include "policy/startup.h"
+#include "report/counters.h"
+
+#include <string.h>
 
 static void *allocate_zeroed(size_t align, size_t size)
 {
@@ -13,8 +18,19 @@ static void *reallocate(void *block, size_t align, size_t size)
     return policy_reallocate(block, size, align, ENTRY_ALIGNED_REALLOC);
 }
 
+static void get_stats(struct aligned_stats *result, size_t size)
+{
+    struct aligned_stats stats;
+    policy_start_counting();
+    counters_read(&stats);
+    stats.size = min_size(size, sizeof stats);
+    memset(result, 0, size);
+    memcpy(result, &stats, (size_t)stats.size);
+}
+
 const struct services *services_offered(void)
 {
-    static const struct services services = {sizeof services, allocate_zeroed, reallocate};
+    static const struct services services = {sizeof services, allocate_zeroed, reallocate,
+                                             get_stats};
     return startup_is_active() ? &services : NULL;
 }

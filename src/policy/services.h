@@ -13,10 +13,13 @@
 
 #define SERVICES_QUERY ((size_t)0x616c6967)
 
+struct aligned_stats;
+
 struct services {
     size_t size; /* of this structure */
     void *(*allocate_zeroed)(size_t align, size_t size);
     void *(*reallocate)(void *block, size_t align, size_t size);
+    void (*get_stats)(struct aligned_stats *stats, size_t size);
 };
 
 /* NULL unless this copy serves the process. */

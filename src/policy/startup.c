@@ -1,14 +1,16 @@
 #include "policy/startup.h"
 
 #include "backend/backend.h"
+#include "base/message.h"
 #include "heap/heap.h"
+#include "heap/huge.h"
 #include "policy/fork.h"
-#include "policy/routes.h"
+#include "policy/tables.h"
+#include "report/report.h"
 
 #include <errno.h>
 #include <unistd.h>
 
-struct config settings;
 atomic_bool startup_done;
 
 static bool dormant;
@@ -38,7 +40,16 @@ static void start_active(void)
     config_read_environment(&settings);
     backend_select(settings.backend);
     heap_start();
-    routes_open(&settings);
+    if (settings.huge_from != 0 && !huge_start()) {
+        message_warn(HUGE_PAGES_ARE_OFF);
+        settings.huge_from = 0;
+    }
+    if (settings.report)
+        report_prepare();
+    if (settings.report || settings.exact)
+        tables_close();
+    else
+        tables_open(&settings);
     atomic_store(&startup_done, true);
 
     /* These may allocate. */

@@ -4,8 +4,6 @@
 #include "base/compiler.h"
 #include "config/config.h"
 
-/* Read-only once started. */
-extern HIDDEN struct config settings;
 extern HIDDEN atomic_bool startup_done;
 
 /* False only for a call from inside start-up itself, which must fail. */

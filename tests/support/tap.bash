@@ -54,6 +54,9 @@ gives() {
 }
 
 have() { command -v "$1" >/dev/null; }
+has_huge_pages() {
+    [[ -z $emulator ]] && grep -qsE '\[(always|madvise)\]' /sys/kernel/mm/transparent_hugepage/enabled
+}
 processor_has() { [[ -z $emulator ]] && grep -qw "$1" /proc/cpuinfo; }
 
 # target [VARIABLE=VALUE]... PROGRAM [ARG]...: runs a program that was built for the target.

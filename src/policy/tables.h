@@ -9,15 +9,20 @@
 #define SMALL_STEP ((size_t)16)
 #define MEDIUM_STEP (2 * KIB)
 
-struct routes {
+struct tables {
     /* Plain requests below this size go straight to the backend. */
     atomic_size_t backend_below;
+    /* Every call must reach the slow path, which counts or checks it. */
+    atomic_bool observed;
     /* Classes, by the offset of the last byte of round_up(size, align), in steps. */
     _Atomic uint8_t small[SMALL_MAX / SMALL_STEP];
     /* The second row is for alignments above a cache line, which cannot be staggered. */
     _Atomic uint8_t medium[2][MEDIUM_MAX / MEDIUM_STEP];
 };
 
-extern HIDDEN struct routes routes;
+extern HIDDEN struct tables tables;
 
-void routes_open(const struct config *config);
+void tables_open(const struct config *config);
+
+/* For good: sends every later allocation, and every free of a heap block, to the slow path. */
+void tables_close(void);

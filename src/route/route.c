@@ -1,9 +1,9 @@
-#include "policy/route.h"
+#include "route/route.h"
 
 #include "backend/backend.h"
 #include "base/os.h"
+#include "config/config.h"
 #include "heap/heap.h"
-#include "policy/startup.h"
 
 #include <string.h>
 
@@ -35,10 +35,16 @@ void *route_allocate(struct request request)
     return block;
 }
 
+static bool is_on_the_right_pages(const void *block, const struct request *request)
+{
+    return settings.huge_from == 0 || large_is_huge(block) == ((request->flags & BLOCK_HUGE) != 0);
+}
+
 static bool still_fits(const void *block, size_t usable, const struct request *request)
 {
     return request->size <= usable && is_aligned(block, request->align) &&
-           usable / 2 <= round_up(request->size, request->align);
+           usable / 2 <= round_up(request->size, request->align) &&
+           is_on_the_right_pages(block, request);
 }
 
 static size_t with_room_to_grow(size_t usable, const struct request *request)
@@ -51,7 +57,7 @@ static size_t with_room_to_grow(size_t usable, const struct request *request)
 
 static void *try_reallocate(void *block, size_t usable, size_t roomy, struct request request)
 {
-    if (heap_owns(block) && !request.plain) {
+    if (heap_owns(block) && !request.plain && is_on_the_right_pages(block, &request)) {
         void *resized = heap_resize(block, request.size, roomy, request.align);
         if (resized)
             return resized;

@@ -1,0 +1,117 @@
+#include "elf_facts.h"
+
+#include "base/compiler.h"
+
+#include <gelf.h>
+#include <string.h>
+
+/* UndefinedBehaviorSanitizer leaves malloc alone, and is not listed. */
+static const struct {
+    const char *name;
+    const char *library; /* as gcc links it; clang links it statically */
+    const char *symbol;
+} sanitizers[] = {
+    {"AddressSanitizer", "libasan.so", "__asan_init"},
+    {"ThreadSanitizer", "libtsan.so", "__tsan_init"},
+    {"HWAddressSanitizer", "libhwasan.so", "__hwasan_init"},
+    {"MemorySanitizer", "libmsan.so", "__msan_init"},
+    {"LeakSanitizer", "liblsan.so", "__lsan_init"},
+};
+
+/* nallocx and mallctl touch no block, and are not listed. */
+static const char *const jemalloc_functions[] = {"dallocx", "sdallocx", "rallocx",
+                                                 "xallocx", "sallocx",  "mallocx"};
+
+static bool starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static void note_symbol(const char *name, const GElf_Sym *symbol, struct elf_facts *facts)
+{
+    /* The section tells: an import of a program that is not PIE can have a value. */
+    bool defined = symbol->st_shndx != SHN_UNDEF;
+    bool weak_import = !defined && GELF_ST_BIND(symbol->st_info) == STB_WEAK;
+    facts->defines_malloc |= defined && strcmp(name, "malloc") == 0;
+    for (size_t i = 0; i < COUNT_OF(sanitizers) && !weak_import && !facts->sanitizer; i++) {
+        if (strcmp(name, sanitizers[i].symbol) == 0)
+            facts->sanitizer = sanitizers[i].name;
+    }
+    for (size_t i = 0; i < COUNT_OF(jemalloc_functions) && !defined; i++) {
+        if (strcmp(name, jemalloc_functions[i]) == 0)
+            *(weak_import ? &facts->weak_jemalloc_import : &facts->jemalloc_import) =
+                jemalloc_functions[i];
+    }
+}
+
+static void read_symbols(Elf *elf, Elf_Data *data, size_t strings, struct elf_facts *facts)
+{
+    GElf_Sym symbol;
+    for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
+        const char *name = elf_strptr(elf, strings, symbol.st_name);
+        if (name)
+            note_symbol(name, &symbol, facts);
+    }
+}
+
+static void read_dependencies(Elf *elf, Elf_Data *data, size_t strings, struct elf_facts *facts)
+{
+    GElf_Dyn entry;
+    for (int i = 0; gelf_getdyn(data, i, &entry); i++) {
+        if (entry.d_tag != DT_NEEDED && entry.d_tag != DT_SONAME)
+            continue;
+        const char *name = elf_strptr(elf, strings, entry.d_un.d_val);
+        if (!name)
+            continue;
+        /* The loader, run as a program, has no interpreter either. */
+        if (entry.d_tag == DT_SONAME && starts_with(name, "ld"))
+            facts->is_static = false;
+        facts->links_jemalloc |= starts_with(name, "libjemalloc.so");
+        for (size_t kind = 0; kind < COUNT_OF(sanitizers); kind++) {
+            if (starts_with(name, sanitizers[kind].library))
+                facts->sanitizer = sanitizers[kind].name;
+        }
+    }
+}
+
+static void read_interpreter(Elf *elf, struct elf_facts *facts)
+{
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
+        if (segment.p_type != PT_INTERP)
+            continue;
+        facts->is_static = false;
+        Elf_Data *path =
+            elf_getdata_rawchunk(elf, (int64_t)segment.p_offset, segment.p_filesz, ELF_T_BYTE);
+        facts->on_musl = path && memmem(path->d_buf, path->d_size, "ld-musl", strlen("ld-musl"));
+    }
+}
+
+bool elf_facts_read(int file, struct elf_facts *facts)
+{
+    elf_version(EV_CURRENT);
+    Elf *elf = elf_begin(file, ELF_C_READ_MMAP, NULL);
+    GElf_Ehdr header;
+    GElf_Phdr first_segment;
+    if (!gelf_getehdr(elf, &header) || !gelf_getphdr(elf, 0, &first_segment)) {
+        elf_end(elf);
+        return false;
+    }
+    *facts = (struct elf_facts){
+        .architecture = (unsigned)header.e_ident[EI_CLASS] << 24 |
+                        (unsigned)header.e_ident[EI_DATA] << 16 | header.e_machine,
+        .is_static = true,
+    };
+    read_interpreter(elf, facts);
+    GElf_Shdr about;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        if (!gelf_getshdr(section, &about))
+            continue;
+        if (about.sh_type == SHT_DYNSYM)
+            read_symbols(elf, elf_getdata(section, NULL), about.sh_link, facts);
+        if (about.sh_type == SHT_DYNAMIC)
+            read_dependencies(elf, elf_getdata(section, NULL), about.sh_link, facts);
+    }
+    elf_end(elf);
+    return true;
+}

@@ -1,0 +1,119 @@
+#define ALIGNED_NO_MACROS
+#include "report/report.h"
+
+#include "aligned_malloc.h"
+#include "base/message.h"
+#include "config/config.h"
+#include "report/counters.h"
+#include "report/format.h"
+#include "report/path.h"
+#include "report/stream.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static struct {
+    bool prepared;
+    struct stream errors;
+    struct stream output;   /* used if there is no pattern */
+    char pattern[PATH_MAX]; /* absolute */
+    int owner;              /* the process that the user started */
+    char program[PATH_MAX];
+} report;
+
+void report_prepare(void)
+{
+    const char *file = settings.report_file;
+    int descriptor = file ? report_path_descriptor(file) : STDERR_FILENO;
+    if (descriptor < 0 && !report_path_anchor(report.pattern, file)) {
+        message_warn("ignoring ALIGNED_REPORT='%.200s': %s", file,
+                     errno == ENAMETOOLONG ? "the path is too long" : "no current directory");
+        return;
+    }
+    report.errors = stream_remember(STDERR_FILENO);
+    report.output = descriptor == STDERR_FILENO ? report.errors : stream_remember(descriptor);
+    const char *owner = secure_getenv(REPORT_OWNER_VARIABLE);
+    report.owner = owner ? (int)strtol(owner, NULL, 10) : getpid();
+    /* Programs overwrite their arguments to change their titles. */
+    const char *program = (const char *)getauxval(AT_EXECFN);
+    snprintf(report.program, sizeof report.program, "%s", program ? program : "");
+    report.prepared = true;
+}
+
+static bool holds_owners_report(const char *path)
+{
+    char head[64];
+    char found[sizeof head] = "";
+    size_t length = (size_t)snprintf(head, sizeof head, JSON_REPORT_HEAD, report.owner);
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return false;
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    bool holds = file >= 0 && read(file, found, length) > 0 && strcmp(found, head) == 0;
+    if (file >= 0)
+        close(file);
+    return holds;
+}
+
+/* Returns 0 or an error number. Processes that share the file take turns, and the last one wins,
+ * except that a child which outlives the owner writes beside the owner's report. */
+static int write_file(char path[PATH_MAX], const char *bytes, size_t count)
+{
+    int file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY, 0666);
+    if (file < 0)
+        return errno;
+    flock(file, LOCK_EX);
+    size_t length = strlen(path);
+    if (getpid() != report.owner && holds_owners_report(path)) {
+        close(file);
+        snprintf(path + length, PATH_MAX - length, ".%d", getpid());
+        file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY, 0666);
+        if (file < 0)
+            return errno;
+    }
+    /* A pipe or a device cannot be truncated, and need not be. */
+    int error =
+        ftruncate(file, 0) == 0 || errno == EINVAL ? stream_write(file, bytes, count) : errno;
+    close(file);
+    return error;
+}
+
+static void deliver(const char *bytes, size_t count)
+{
+    if (report.pattern[0] == '\0') {
+        stream_write(stream_descriptor(&report.output), bytes, count);
+        return;
+    }
+    char path[PATH_MAX];
+    int error =
+        report_path_expand(path, report.pattern, getpid()) ? write_file(path, bytes, count) : errno;
+    if (error != 0)
+        dprintf(stream_descriptor(&report.errors),
+                "libaligned: cannot write the report to %s: %s\n", path, strerror(error));
+}
+
+void report_write(void)
+{
+    if (!report.prepared)
+        return;
+    /* Static, as the thread that exits may have a small stack. Read before anything here allocates.
+     */
+    static struct aligned_stats stats;
+    counters_read(&stats);
+
+    /* In one piece, so that the reports of several processes do not mingle. */
+    char *bytes = NULL;
+    size_t count = 0;
+    FILE *out = open_memstream(&bytes, &count);
+    if (!out)
+        return;
+    (settings.report_file ? format_as_json : format_as_text)(out, &stats, report.program);
+    if (fclose(out) == 0)
+        deliver(bytes, count);
+    free(bytes);
+}
