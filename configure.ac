@@ -83,6 +83,28 @@ AS_IF([test "$enable_launcher" = yes], [PKG_CHECK_MODULES([LIBELF], [libelf], []
   [AC_MSG_ERROR([aligned-run needs libelf (Debian: libelf-dev); or use --disable-launcher])])])
 AM_CONDITIONAL([BUILD_LAUNCHER], [test "$enable_launcher" = yes])
 
+AC_ARG_ENABLE([diagnose],
+  [AS_HELP_STRING([--disable-diagnose], [leave out aligned-run --diagnose @<:@auto@:>@])])
+diagnose_lacks=
+AS_IF([test "x$enable_diagnose" = xno || test "$enable_launcher" != yes],
+  [diagnose_lacks=" (disabled)"],
+  [PKG_CHECK_MODULES([LIBDW], [libdw libelf], [], [diagnose_lacks=" libdw (Debian: libdw-dev)"])
+   AC_CHECK_LIB([:libstdc++.so.6], [__cxa_demangle], [DIAGNOSE_LIBS=-l:libstdc++.so.6],
+     [diagnose_lacks="$diagnose_lacks libstdc++"])
+   AC_CHECK_FUNC([closefrom], [], [diagnose_lacks="$diagnose_lacks closefrom (glibc 2.34)"])
+   AS_IF([test "$host_cpu" = x86_64],
+     [AC_CHECK_LIB([Zydis], [ZydisDisassembleIntel], [DIAGNOSE_LIBS="$DIAGNOSE_LIBS -lZydis"],
+        [diagnose_lacks="$diagnose_lacks Zydis 4 (Debian: libzydis-dev)"])])
+   AS_IF([test -n "$diagnose_lacks"], [diagnose_lacks=", for lack of$diagnose_lacks"])])
+have_diagnose=yes
+AS_IF([test -z "$diagnose_lacks"],
+  [AC_DEFINE([HAVE_DIAGNOSE], [1], [Define if aligned-run --diagnose is built.])],
+  [test "x$enable_diagnose" = xyes], [AC_MSG_ERROR([cannot build --diagnose$diagnose_lacks])],
+  [have_diagnose=no])
+AC_SUBST([DIAGNOSE_LIBS])
+AC_SUBST([have_diagnose])
+AM_CONDITIONAL([BUILD_DIAGNOSE], [test "$have_diagnose" = yes])
+
 PKG_CHECK_MODULES([CHECK], [check >= 0.12], [have_check=yes], [have_check=no])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
 PKG_CHECK_MODULES([EIGEN], [eigen3], [have_eigen=yes], [have_eigen=no])
@@ -107,5 +129,6 @@ AC_OUTPUT
 AC_MSG_NOTICE([libaligned $PACKAGE_VERSION
   default backend:  $with_backend
   aligned-run:      $enable_launcher
+  --diagnose:       $have_diagnose$diagnose_lacks
   jemalloc tests:   $have_jemalloc
   Check suites:     $have_check])

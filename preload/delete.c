@@ -1,6 +1,6 @@
-/* The twelve forms of operator delete. Each calls the form that the C++ standard defines it by.
- * The caller's size never picks a class: a rule may have raised it. */
+/* The twelve forms of operator delete. Each calls the form that the C++ standard defines it by. */
 #include "operators.h"
+#include "policy/policy.h"
 
 #include <stdlib.h>
 
@@ -21,14 +21,25 @@ void delete_array_sized_aligned(void *block, size_t size, size_t align)
 void delete_array_aligned_nothrow(void *block, size_t align, const void *tag)
     OPERATOR(DELETE_ARRAY ALIGN_VAL_T NOTHROW_T);
 
+static void check(void *block, size_t align)
+{
+    policy_check_claim(block, (struct claim){.is_delete = true, .align = align});
+}
+
+static void check_sized(void *block, size_t size, size_t align)
+{
+    policy_check_claim(block, (struct claim){true, true, size, align});
+}
+
 void delete_object(void *block)
 {
+    check(block, 0);
     free(block);
 }
 
 void delete_sized(void *block, size_t size)
 {
-    (void)size;
+    check_sized(block, size, 0);
     delete_object(block);
 }
 
@@ -40,13 +51,13 @@ void delete_nothrow(void *block, const void *tag)
 
 void delete_aligned(void *block, size_t align)
 {
-    (void)align;
+    check(block, align);
     free(block);
 }
 
 void delete_sized_aligned(void *block, size_t size, size_t align)
 {
-    (void)size;
+    check_sized(block, size, align);
     delete_aligned(block, align);
 }
 
@@ -63,7 +74,7 @@ void delete_array(void *block)
 
 void delete_array_sized(void *block, size_t size)
 {
-    (void)size;
+    check_sized(block, size, 0);
     delete_array(block);
 }
 
@@ -80,7 +91,7 @@ void delete_array_aligned(void *block, size_t align)
 
 void delete_array_sized_aligned(void *block, size_t size, size_t align)
 {
-    (void)size;
+    check_sized(block, size, align);
     delete_array_aligned(block, align);
 }
 

@@ -42,17 +42,18 @@ EXPORT void cfree(void *block)
     free(block);
 }
 
-/* The caller's size never picks a class: a rule may have raised it. */
 EXPORT void free_sized(void *block, size_t size)
 {
-    (void)size;
+    policy_check_claim(block, (struct claim){.has_size = true, .size = size});
     free(block);
 }
 
 EXPORT void free_aligned_sized(void *block, size_t align, size_t size)
 {
-    if (!block && align == SERVICES_QUERY)
+    if (!block && align == SERVICES_QUERY) {
         *(const struct services **)size = services_offered();
-    else
-        free(block);
+        return;
+    }
+    policy_check_claim(block, (struct claim){.has_size = true, .size = size, .align = align});
+    free(block);
 }

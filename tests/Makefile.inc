@@ -7,10 +7,11 @@ AM_TESTS_ENVIRONMENT = export MAKE='$(MAKE)';
 library_tests = tests/scripts/exports.test tests/scripts/hosts.test tests/scripts/suites.test \
 	tests/scripts/variables.test
 launcher_tests = tests/scripts/install.test tests/scripts/launcher.test tests/scripts/programs.test \
-	tests/scripts/inspection.test tests/scripts/report.test
+	tests/scripts/diagnose.test tests/scripts/inspection.test tests/scripts/report.test
 
 EXTRA_DIST += $(library_tests) $(launcher_tests) tests/support/tap.bash \
 	tests/exports/api.txt tests/exports/standard.txt \
+	tests/hosts/faults.c tests/hosts/mistakes.cpp \
 	tests/hosts/eigen.cpp tests/hosts/header.c tests/hosts/system_headers.h
 
 if HAVE_CHECK
@@ -39,7 +40,7 @@ tests_libsuite_la_LIBADD = tests/libprobe.la
 check_PROGRAMS = tests/suites/run
 tests_suites_run_SOURCES = tests/suites/api.c tests/suites/backend.c tests/suites/memory.c \
 	tests/suites/minimum.c tests/suites/misuse.c tests/suites/standard.c \
-	tests/suites/huge.c tests/suites/rules.c tests/suites/stats.c
+	tests/suites/exact.c tests/suites/huge.c tests/suites/rules.c tests/suites/stats.c
 tests_suites_run_CFLAGS = $(test_cflags) $(CHECK_CFLAGS)
 tests_suites_run_LDFLAGS = $(test_ldflags)
 tests_suites_run_LDADD = tests/libsuite.la libaligned.la $(CHECK_LIBS)

@@ -53,6 +53,9 @@ def all_suites(build: Path, ours: list[Contender], peers: list[Contender]) -> li
     def named(*names: str) -> list[Contender]:
         return [peer for peer in (GLIBC, *peers) if peer.name in names]
 
+    def through_launcher(option: str) -> Contender:
+        return Contender(option, launcher=(launcher, option), ours=True)
+
     everyone = [*ours, GLIBC, *peers]
     under_64 = [contender.with_variables(ALIGNED_MIN_ALIGN="64") for contender in ours]
     launched = replace(GLIBC, name="aligned-run", launcher=(launcher,), ours=True)
@@ -112,6 +115,13 @@ def all_suites(build: Path, ours: list[Contender], peers: list[Contender]) -> li
             "Real programs under -a 64",
             real_programs(),
             [*under_64, GLIBC],
+            shows_memory=True,
+        ),
+        Suite(
+            "modes",
+            "Real programs under --exact and --diagnose",
+            real_programs(),
+            [through_launcher("--exact"), through_launcher("--diagnose"), GLIBC],
             shows_memory=True,
         ),
         Suite(

@@ -1,5 +1,6 @@
 /* aligned-run: sets up the environment, then becomes the program. */
 #include "base/kernel_files.h"
+#include "diagnose.h"
 #include "fail.h"
 #include "inject.h"
 #include "inspect.h"
@@ -22,6 +23,8 @@ static void drop_unavailable_huge_pages(const struct config *config)
 int main(int argc, char **argv)
 {
     struct options options = options_parse(argc, argv);
+    if (options.diagnose)
+        diagnose_start();
     if (options.config.report_file)
         report_file_prepare(options.config.report_file);
     drop_unavailable_huge_pages(&options.config);

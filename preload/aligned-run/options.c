@@ -22,6 +22,7 @@ static const char usage[] =
     "                         as JSON; %p in FILE is the process id\n"
     "      --exact            give each block the alignment it is owed and no more,\n"
     "                         so that alignment bugs fire on every run\n"
+    "      --diagnose         --exact, and explain a misaligned access or a bad free\n"
     "      --force            run PROGRAM even if injection cannot work in it\n"
     "  -h, --help             show this help\n"
     "  -V, --version          show the version\n"
@@ -41,6 +42,7 @@ static const struct option long_options[] = {
     {"huge-pages", optional_argument, NULL, SETTING_OPTION + SETTING_HUGE_PAGES},
     {"report", optional_argument, NULL, SETTING_OPTION + SETTING_REPORT},
     {"exact", no_argument, NULL, SETTING_OPTION + SETTING_EXACT},
+    {"diagnose", no_argument, NULL, 'd'},
     {"force", no_argument, NULL, 'f'},
     {"help", no_argument, NULL, 'h'},
     {"version", no_argument, NULL, 'V'},
@@ -67,6 +69,10 @@ static void read_options(int argc, char **argv, char *values[SETTING_COUNT],
         if (option == 'f') {
             options->force = true;
             continue;
+        }
+        if (option == 'd') {
+            options->diagnose = true;
+            option = SETTING_OPTION + SETTING_EXACT;
         }
 
         size_t setting = option == 'a' ? SETTING_MIN_ALIGN : (size_t)option - SETTING_OPTION;

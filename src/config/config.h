@@ -12,6 +12,7 @@ struct config {
     bool report;
     const char *report_file; /* NULL for text on standard error; points into the setting's text */
     bool exact;
+    bool diagnose; /* exact, and the launcher's tracer is listening */
 };
 
 #define CONFIG_DEFAULTS ((struct config){.backend = "auto"})

@@ -1,5 +1,6 @@
 #include "policy/fork.h"
 
+#include "diagnose/history.h"
 #include "heap/heap.h"
 #include "policy/tables.h"
 #include "report/counters.h"
@@ -8,6 +9,7 @@
 
 static void visit_locks(lock_visitor *visit)
 {
+    history_visit_locks(visit);
     heap_visit_locks(visit);
 }
 

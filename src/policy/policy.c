@@ -1,5 +1,7 @@
 #include "policy/policy.h"
 
+#include "diagnose/exact.h"
+#include "diagnose/history.h"
 #include "policy/startup.h"
 #include "report/counters.h"
 #include "route/route.h"
@@ -51,9 +53,17 @@ static void *serve_plainly(void *old, struct request request)
     return old ? route_reallocate(old, request) : route_allocate(request);
 }
 
+static void *serve_in_mode(void *old, struct request request, struct origin origin)
+{
+    if (settings.diagnose)
+        return track_serve(old, request, origin);
+    return settings.exact ? exact_serve(old, request) : serve_plainly(old, request);
+}
+
 static void before_release(void *block)
 {
-    if (settings.huge_from != 0 && is_counting() && large_is_huge(block))
+    /* An exact block starts a little way into its large block. */
+    if (settings.huge_from != 0 && is_counting() && (settings.exact || large_is_huge(block)))
         counters_sample_huge_pages();
 }
 
@@ -65,7 +75,9 @@ static NOINLINE void *serve_observed(void *old, size_t size, size_t align, unsig
     policy_announced_entry = 0;
     before_release(old);
     struct request request = {.flags = flags};
-    void *block = complete_request(&request, size, align) ? serve_plainly(old, request) : NULL;
+    void *block = NULL;
+    if (complete_request(&request, size, align))
+        block = serve_in_mode(old, request, (struct origin){size, align, entry});
     if (is_counting() && block)
         counters_add_allocation(entry, size, align, request.flags & BLOCK_HUGE);
     else if (is_counting())
@@ -111,18 +123,28 @@ void policy_free_slowly(void *block)
     before_release(block);
     if (is_counting())
         counters_add_free();
-    route_free(block);
+    if (settings.diagnose)
+        track_free(block);
+    else if (settings.exact)
+        exact_free(block);
+    else
+        route_free(block);
     errno = saved_errno;
 }
 
 size_t policy_usable_size(void *block)
 {
-    return block && startup_ensure() ? route_usable_size(block) : 0;
+    if (!block || !startup_ensure())
+        return 0;
+    if (settings.diagnose)
+        return track_usable_size(block);
+    return settings.exact ? exact_usable_size(block) : route_usable_size(block);
 }
 
 bool policy_trim(size_t keep)
 {
     int saved_errno = errno;
+    history_release();
     bool released = startup_ensure() && route_trim(keep);
     errno = saved_errno;
     return released;

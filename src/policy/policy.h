@@ -4,6 +4,7 @@
 
 #include "backend/backend.h"
 #include "base/entry.h"
+#include "diagnose/track.h"
 #include "heap/heap.h"
 #include "policy/tables.h"
 
@@ -27,6 +28,13 @@ ALWAYS_INLINE void policy_announce(enum entry entry)
 {
     if (UNLIKELY(LOAD_RELAXED(tables.observed)))
         policy_announced_entry = (unsigned char)(entry + 1);
+}
+
+/* A claim never picks the class, as a rule may have raised that. --diagnose checks it. */
+ALWAYS_INLINE void policy_check_claim(void *block, struct claim claim)
+{
+    if (UNLIKELY(settings.diagnose))
+        track_check_claim(block, claim);
 }
 
 /* The backend's free, or the slow path while that must see every call. */

@@ -2,6 +2,7 @@
 
 #include "backend/backend.h"
 #include "base/message.h"
+#include "diagnose/protocol.h"
 #include "heap/heap.h"
 #include "heap/huge.h"
 #include "policy/fork.h"
@@ -9,6 +10,7 @@
 #include "report/report.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 atomic_bool startup_done;
@@ -38,6 +40,7 @@ static void start_active(void)
         environ = initial_environment();
 
     config_read_environment(&settings);
+    settings.diagnose = settings.exact && secure_getenv(DIAGNOSE_VARIABLE);
     backend_select(settings.backend);
     heap_start();
     if (settings.huge_from != 0 && !huge_start()) {

@@ -1,0 +1,17 @@
+/* Decides from a signal whether a thread made a misaligned access. */
+#pragma once
+
+#include <signal.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct access {
+    uintptr_t address;
+    /* The rest is known only on x86-64. */
+    size_t needed_align;
+    uintptr_t instruction_address;
+    uintptr_t stack_pointer;
+    char instruction[128];
+};
+
+bool access_is_misaligned(pid_t thread, const siginfo_t *signal, struct access *access);

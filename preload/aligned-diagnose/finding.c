@@ -1,0 +1,105 @@
+#include "finding.h"
+
+#include "modules.h"
+#include "symbols.h"
+#include "tracee.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { THREAD_STACK_DEPTH = 24 };
+
+static bool pipe_is_released;
+
+void finding_begin(struct finding *finding, pid_t thread, const char *problem)
+{
+    *finding = (struct finding){.thread = thread, .dwfl = modules_open(thread)};
+    finding->out = open_memstream(&finding->text, &finding->length);
+    if (!finding->out)
+        exit(EXIT_FAILURE);
+    int arguments = tracee_open(thread, "cmdline", O_RDONLY);
+    if (read(arguments, finding->program, sizeof finding->program - 1) <= 0)
+        finding->program[0] = '?';
+    close(arguments);
+    fprintf(finding->out, "aligned-run: %s in %s (thread %d)\n", problem, finding->program, thread);
+}
+
+void finding_end(struct finding *finding)
+{
+    fclose(finding->out);
+    int errors = pipe_is_released
+                     ? tracee_open(finding->thread, "fd/2", O_WRONLY | O_APPEND | O_NONBLOCK)
+                     : dup(STDERR_FILENO);
+    /* Names come from the program, and must not drive the terminal. */
+    for (char *letter = finding->text; *letter != '\0'; letter++) {
+        if ((unsigned char)*letter < ' ' && *letter != '\n')
+            *letter = '?';
+    }
+    dprintf(errors, "%s", finding->text);
+    close(errors);
+    free(finding->text);
+    dwfl_end(finding->dwfl);
+}
+
+struct walk {
+    struct finding *finding;
+    unsigned depth;
+};
+
+static int print_live_frame(Dwfl_Frame *frame, void *argument)
+{
+    struct walk *walk = argument;
+    Dwarf_Addr address = 0;
+    bool is_current = false;
+    if (!dwfl_frame_pc(frame, &address, &is_current))
+        return DWARF_CB_ABORT;
+    /* A return address belongs to the line after the call. */
+    bool goes_on = symbols_print(walk->finding->out, walk->finding->dwfl, address - !is_current);
+    return goes_on && ++walk->depth < THREAD_STACK_DEPTH ? DWARF_CB_OK : DWARF_CB_ABORT;
+}
+
+void finding_print_thread_stack(struct finding *finding)
+{
+    struct walk walk = {finding, 0};
+    if (finding->dwfl && dwfl_linux_proc_attach(finding->dwfl, finding->thread, true) == 0)
+        dwfl_getthread_frames(finding->dwfl, finding->thread, print_live_frame, &walk);
+}
+
+static void print_recorded_stack(struct finding *finding, const struct call_stack *stack)
+{
+    uintptr_t returns[CALL_STACK_DEPTH];
+    size_t depth = tracee_call_stack(finding->thread, stack, returns);
+    for (size_t i = 0; i < depth && symbols_print(finding->out, finding->dwfl, returns[i] - 1);)
+        i++;
+}
+
+void finding_print_block(struct finding *finding, const struct block_record *record,
+                         uintptr_t address)
+{
+    fprintf(finding->out,
+            "  %#" PRIxPTR " is at offset %zu in a block of %zu bytes at %#" PRIxPTR "\n"
+            "  allocated by %s",
+            address, (size_t)(address - record->block), record->size, record->block,
+            entry_name(record->entry));
+    if (record->requested_align != 0)
+        fprintf(finding->out, " with alignment %zu", record->requested_align);
+    fputs(":\n", finding->out);
+    print_recorded_stack(finding, record->allocated_at);
+    if (record->freed_at) {
+        fputs("  first freed:\n", finding->out);
+        print_recorded_stack(finding, record->freed_at);
+    }
+}
+
+void finding_release_pipe(void)
+{
+    struct stat errors;
+    pipe_is_released = fstat(STDERR_FILENO, &errors) == 0 &&
+                       (S_ISFIFO(errors.st_mode) || S_ISSOCK(errors.st_mode));
+    if (pipe_is_released)
+        dup2(STDIN_FILENO, STDERR_FILENO);
+}

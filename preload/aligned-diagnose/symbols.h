@@ -1,0 +1,10 @@
+/* Prints code addresses as functions, files and lines. */
+#pragma once
+
+#include <elfutils/libdwfl.h>
+#include <stdbool.h>
+#include <stdio.h>
+
+/* One line for each function, inlined ones too. Code of libaligned's own is left out. Returns false
+ * once it has printed main, beyond which a stack is of no interest. */
+bool symbols_print(FILE *out, Dwfl *dwfl, Dwarf_Addr address);

@@ -1,0 +1,113 @@
+#include "diagnose/track.h"
+
+#include "base/message.h"
+#include "diagnose/ask.h"
+#include "diagnose/exact.h"
+#include "diagnose/history.h"
+#include "diagnose/stacks.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Follows each block. Overruns mostly write text, zeros or small numbers, so it holds none. */
+static const unsigned char fence[8] = {0xd7, 0xc1, 0xe9, 0xb5, 0xf5, 0xa3, 0xcb, 0x9d};
+
+static struct block_header *header_of(void *block)
+{
+    return (struct block_header *)block - 1;
+}
+
+static bool read_record(void *block, struct block_record *record)
+{
+    return exact_owns(block) && header_decode(*header_of(block), (uintptr_t)block, record);
+}
+
+static COLD _Noreturn void report(enum misuse misuse, void *pointer, struct block_record record,
+                                  size_t value)
+{
+    struct question question = {.kind = ASK_TO_REPORT_MISUSE,
+                                .address = (uintptr_t)pointer,
+                                .misuse = misuse,
+                                .value = value,
+                                .record = record};
+    if (!ask_tracer(&question))
+        message_abort(misuse == MISUSE_OVERRUN ? "write past the end of a block" : "invalid free",
+                      pointer);
+    abort();
+}
+
+/* Checks a block that is about to be freed or moved, and takes its header away. */
+static struct block_record retire(void *block)
+{
+    struct block_record record;
+    /* Of two threads that free one block at once, only one gets the seal. */
+    if (!read_record(block, &record) ||
+        __atomic_exchange_n(&header_of(block)->sealed_stack, 0, __ATOMIC_RELAXED) == 0)
+        report(MISUSE_BAD_POINTER, block, history_find((uintptr_t)block), 0);
+    const unsigned char *end = (unsigned char *)block + record.size;
+    if (memcmp(end, fence, sizeof fence) != 0) {
+        size_t intact = 0;
+        while (intact < sizeof fence - 1 && end[intact] == fence[intact])
+            intact++;
+        report(MISUSE_OVERRUN, block, record, record.size + intact);
+    }
+    return record;
+}
+
+static void install(const struct block_record *record)
+{
+    *header_of((void *)record->block) = header_encode(record);
+    memcpy((char *)record->block + record->size, fence, sizeof fence);
+}
+
+void *track_serve(void *old, struct request request, struct origin origin)
+{
+    const struct call_stack *here = stacks_current();
+    struct block_record earlier = old ? retire(old) : (struct block_record){0};
+    request.size += sizeof fence;
+    void *block = exact_serve(old, request);
+    if (!block) {
+        history_release();
+        block = exact_serve(old, request);
+    }
+    if (block)
+        install(&(struct block_record){(uintptr_t)block, origin.size, origin.align, origin.entry,
+                                       here, NULL});
+    if (old && !block) {
+        install(&earlier);
+    } else if (old && block != old) {
+        earlier.freed_at = here;
+        history_add(&earlier, false);
+    }
+    return block;
+}
+
+void track_free(void *block)
+{
+    struct block_record record = retire(block);
+    record.freed_at = stacks_current();
+    history_add(&record, true);
+}
+
+size_t track_usable_size(void *block)
+{
+    struct block_record record;
+    return read_record(block, &record) ? record.size : 0;
+}
+
+void track_check_claim(void *block, struct claim claim)
+{
+    /* A bad pointer is for free to report. And a program's own operator new may build on malloc in
+     * any way that it likes. */
+    struct block_record record;
+    if (!read_record(block, &record) ||
+        (claim.is_delete && record.entry != ENTRY_NEW && record.entry != ENTRY_ALIGNED_NEW))
+        return;
+    /* Aligned new asks posix_memalign for no less than a pointer's alignment. */
+    size_t align =
+        claim.is_delete && claim.align ? max_size(claim.align, sizeof block) : claim.align;
+    if (align != record.requested_align)
+        report(MISUSE_WRONG_ALIGNMENT, block, record, claim.align);
+    if (claim.has_size && claim.size != record.size)
+        report(MISUSE_WRONG_SIZE, block, record, claim.size);
+}
