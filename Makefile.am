@@ -28,7 +28,7 @@ shared_sources = \
 	src/config/config.c src/config/config.h src/config/parse.c src/config/parse.h \
 	src/config/rules.h src/report/path.c src/report/path.h
 
-# Everything below the entry points but the backends. Tests link it with a backend of their own.
+# Everything below the entry points but the backends.
 core_sources = $(shared_sources) \
 	src/backend/backend.h \
 	src/base/entry.h src/base/list.h src/base/lock.c src/base/lock.h src/base/os.c src/base/os.h \
@@ -56,8 +56,10 @@ noinst_LTLIBRARIES = libcore.la libstandard.la
 libcore_la_SOURCES = $(core_sources)
 libcore_la_CFLAGS = $(library_cflags)
 
-libstandard_la_SOURCES = \
-	src/backend/backend.c src/backend/jemalloc.c src/backend/libc.c src/backend/process.c \
+backend_sources = src/backend/backend.c src/backend/jemalloc.c src/backend/libc.c \
+	src/backend/process.c
+
+libstandard_la_SOURCES = $(backend_sources) \
 	preload/constructor.c preload/cxx_runtime.c preload/cxx_runtime.h preload/delete.c \
 	preload/forwarders.c preload/malloc.c preload/new.c preload/operators.h
 libstandard_la_CFLAGS = $(library_cflags)

@@ -4,8 +4,8 @@ TEST_EXTENSIONS = .test
 TEST_LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(srcdir)/build-aux/tap-driver.sh
 AM_TESTS_ENVIRONMENT = export MAKE='$(MAKE)';
 
-library_tests = tests/scripts/exports.test tests/scripts/hosts.test tests/scripts/suites.test \
-	tests/scripts/variables.test
+library_tests = tests/scripts/exports.test tests/scripts/hosts.test tests/scripts/internal.test \
+	tests/scripts/model.test tests/scripts/suites.test tests/scripts/variables.test
 launcher_tests = tests/scripts/install.test tests/scripts/launcher.test tests/scripts/programs.test \
 	tests/scripts/diagnose.test tests/scripts/inspection.test tests/scripts/report.test
 
@@ -45,6 +45,52 @@ tests_suites_run_CFLAGS = $(test_cflags) $(CHECK_CFLAGS)
 tests_suites_run_LDFLAGS = $(test_ldflags)
 tests_suites_run_LDADD = tests/libsuite.la libaligned.la $(CHECK_LIBS)
 
+# ---- The model ----
+
+model_sources = tests/model/calls.c tests/model/calls.h tests/model/model.c tests/model/model.h \
+	tests/model/shadow.c tests/model/shadow.h
+
+check_PROGRAMS += tests/model/run
+tests_model_run_SOURCES = tests/model/main.c $(model_sources)
+tests_model_run_CFLAGS = $(test_cflags)
+tests_model_run_LDFLAGS = $(test_ldflags)
+tests_model_run_LDADD = tests/libprobe.la libaligned.la
+
+# ---- The internal library: the entry points under other names, in a world that can fail ----
+
+renamed_cflags = $(test_cflags) -include $(srcdir)/tests/internal/renamed.h
+world_sources = tests/internal/test_backend.c tests/internal/world.c tests/internal/world.h
+world_ldflags = -Wl,--wrap=backend_select,--wrap=getpagesize,--wrap=mmap,--wrap=madvise \
+	-Wl,--wrap=metadata_allocate,--wrap=metadata_free
+
+check_LTLIBRARIES += tests/libinternal.la
+tests_libinternal_la_SOURCES = tests/internal/renamed.h preload/forwarders.c preload/malloc.c \
+	src/api.c $(backend_sources) $(model_sources) $(world_sources)
+tests_libinternal_la_CFLAGS = $(renamed_cflags)
+tests_libinternal_la_LIBADD = libcore.la
+
+check_PROGRAMS += tests/internal/model tests/internal/run
+tests_internal_model_SOURCES = tests/model/main.c
+tests_internal_model_CFLAGS = $(renamed_cflags)
+tests_internal_model_LDFLAGS = $(world_ldflags)
+tests_internal_model_LDADD = tests/libinternal.la tests/libprobe.la
+
+parse_sources = tests/internal/parse_properties.c tests/internal/parse_properties.h
+tests_internal_run_SOURCES = tests/internal/failures.c tests/internal/parse.c $(parse_sources)
+tests_internal_run_CFLAGS = $(renamed_cflags) $(CHECK_CFLAGS)
+tests_internal_run_LDFLAGS = $(world_ldflags)
+tests_internal_run_LDADD = tests/libinternal.la tests/libsuite.la $(CHECK_LIBS)
+
+# These need clang, and -fsanitize=fuzzer-no-link in CFLAGS.
+EXTRA_PROGRAMS += tests/internal/fuzz_model tests/internal/fuzz_parse
+tests_internal_fuzz_model_CFLAGS = $(renamed_cflags)
+tests_internal_fuzz_model_LDFLAGS = $(world_ldflags) -fsanitize=fuzzer
+tests_internal_fuzz_model_LDADD = tests/libinternal.la tests/libprobe.la
+tests_internal_fuzz_parse_SOURCES = tests/internal/fuzz_parse.c $(parse_sources)
+tests_internal_fuzz_parse_CFLAGS = $(test_cflags)
+tests_internal_fuzz_parse_LDFLAGS = -fsanitize=fuzzer
+tests_internal_fuzz_parse_LDADD = libcore.la
+
 # ---- Unmodified programs ----
 
 tests_hosts_libneighbour_la_SOURCES = tests/hosts/neighbour.c tests/hosts/neighbour.h
@@ -52,7 +98,9 @@ tests_hosts_libneighbour_la_CFLAGS = $(test_cflags)
 tests_hosts_libneighbour_la_LDFLAGS = $(test_library_ldflags)
 
 check_PROGRAMS += tests/hosts/describe tests/hosts/lifecycle tests/hosts/loader
-check_PROGRAMS += tests/hosts/direct_io tests/hosts/reported
+check_PROGRAMS += tests/hosts/direct_io tests/hosts/reported tests/hosts/soak
+tests_hosts_soak_CFLAGS = $(test_cflags)
+tests_hosts_soak_LDADD = tests/libprobe.la
 tests_hosts_direct_io_CFLAGS = $(test_cflags)
 tests_hosts_direct_io_LDADD = tests/libprobe.la
 tests_hosts_reported_CFLAGS = $(test_cflags)

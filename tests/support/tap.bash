@@ -18,6 +18,10 @@ export hosts=$build/tests/hosts
 backends=(libc)
 if [[ $have_jemalloc == yes ]]; then backends+=(jemalloc); fi
 
+# Every mode but the default. With no tracer, the last keeps its records and makes its checks.
+# shellcheck disable=SC2034
+modes=(ALIGNED_{PASSTHROUGH=1,REPORT=/dev/null,EXACT=1} "ALIGNED_EXACT=1 ALIGNED_DIAGNOSE=1")
+
 # Not in /tmp, which may be a file system without O_DIRECT or setuid.
 scratch=$(mktemp -d "$build/tests/scratch.XXXXXX")
 tests_so_far=0
@@ -57,6 +61,7 @@ have() { command -v "$1" >/dev/null; }
 has_huge_pages() {
     [[ -z $emulator ]] && grep -qsE '\[(always|madvise)\]' /sys/kernel/mm/transparent_hugepage/enabled
 }
+if has_huge_pages; then modes+=(ALIGNED_HUGE_PAGES=200K); fi
 processor_has() { [[ -z $emulator ]] && grep -qw "$1" /proc/cpuinfo; }
 
 # target [VARIABLE=VALUE]... PROGRAM [ARG]...: runs a program that was built for the target.
@@ -105,4 +110,14 @@ check_suite() {
     if [[ $failed == no && ($status != 0 || $seen == no) ]]; then
         result "not ok" "$label: ended with status $status"
     fi
+}
+
+# Sets $rules at random, in the plain form that the model reads.
+choose_rules() {
+    local count align
+    rules=$((16 << RANDOM % 5))@$((RANDOM % 2 * (RANDOM % 3000)))
+    for ((count = RANDOM % 4; count > 0; count--)); do
+        align=$((64 << RANDOM % 15))
+        rules+=,$align@$((align / 2 + align * (RANDOM % 1000) / 100))
+    done
 }

@@ -1,0 +1,70 @@
+/* A backend that counts its blocks and fails on demand. The real one that was asked for does the
+ * work; or a sanitizer's malloc, so that the sanitizer sees the heap's use of it. */
+#include "backend/backend.h"
+#include "internal/world.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <string.h>
+
+static struct backend real;
+
+static bool refuses(void)
+{
+    if (!world_refuses(RESOURCE_BACKEND))
+        return false;
+    errno = ENOMEM;
+    return true;
+}
+
+static void *counted(void *block)
+{
+    world_count(RESOURCE_BACKEND, block != NULL);
+    return block;
+}
+
+static void *allocate(size_t size)
+{
+    return refuses() ? NULL : counted(real.allocate(size));
+}
+
+static void *allocate_zeroed(size_t count, size_t size)
+{
+    bool is_for_good = world_replaces_mapping(size);
+    void *block = refuses() ? NULL : real.allocate_zeroed(count, size);
+    return is_for_good ? block : counted(block);
+}
+
+static void *allocate_aligned(size_t align, size_t size)
+{
+    return refuses() ? NULL : counted(real.allocate_aligned(align, size));
+}
+
+static void *resize(void *block, size_t size)
+{
+    if (refuses())
+        return NULL;
+    return block ? real.resize(block, size) : counted(real.resize(NULL, size));
+}
+
+static void release(void *block)
+{
+    world_count(RESOURCE_BACKEND, -(block != NULL));
+    real.release(block);
+}
+
+WRAPS(void, backend_select, (const char *name))
+{
+    if (dlsym(RTLD_DEFAULT, "__sanitizer_get_allocated_size")) {
+        backend_select_process();
+        backend.remaps = strcmp(name, "jemalloc") != 0;
+    } else {
+        real_backend_select(name);
+    }
+    real = backend;
+    backend.allocate = allocate;
+    backend.allocate_zeroed = allocate_zeroed;
+    backend.allocate_aligned = allocate_aligned;
+    backend.resize = resize;
+    backend.release = release;
+}

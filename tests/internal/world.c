@@ -1,0 +1,111 @@
+#include "internal/world.h"
+
+#include "base/bits.h"
+#include "base/compiler.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+/* Relaxed, so that they hide no race from ThreadSanitizer. */
+static atomic_size_t outstanding[RESOURCE_ANY];
+
+/* Failures are planned only while one thread runs. */
+static struct {
+    unsigned resources;
+    size_t spared;
+    size_t count;
+    size_t failures;
+} plan;
+
+static THREAD_LOCAL size_t refused_mapping;
+
+void world_plan_failures(unsigned resources, size_t spared, size_t count)
+{
+    plan.resources = resources;
+    plan.spared = spared;
+    plan.count = count;
+}
+
+size_t world_failures_so_far(void)
+{
+    return plan.failures;
+}
+
+bool world_refuses(enum resource resource)
+{
+    if (!(plan.resources & resource) || plan.count == 0)
+        return false;
+    if (plan.spared > 0) {
+        plan.spared--;
+        return false;
+    }
+    plan.count--;
+    plan.failures++;
+    return true;
+}
+
+void world_count(enum resource resource, ptrdiff_t change)
+{
+    ADD_RELAXED(outstanding[resource], (size_t)change);
+}
+
+size_t world_outstanding(enum resource resource)
+{
+    return outstanding[resource];
+}
+
+bool world_replaces_mapping(size_t size)
+{
+    bool replaces = refused_mapping != 0 && size == refused_mapping + CACHE_LINE;
+    refused_mapping = 0;
+    return replaces;
+}
+
+static size_t simulated_page;
+
+__attribute__((constructor)) static void read_page_size(void)
+{
+    const char *text = getenv("SIMULATED_PAGE_SIZE");
+    simulated_page = text ? strtoul(text, NULL, 10) : 0;
+}
+
+WRAPS(int, getpagesize, (void))
+{
+    return simulated_page ? (int)simulated_page : real_getpagesize();
+}
+
+/* The library maps only anonymous memory, so all that matters is the size. */
+WRAPS(void *, mmap, (void *start, size_t size, int protection, int flags, int file, off_t offset))
+{
+    if (!world_refuses(RESOURCE_MMAP))
+        return real_mmap(start, size, protection, flags, file, offset);
+    refused_mapping = size;
+    errno = ENOMEM;
+    return MAP_FAILED;
+}
+
+/* A kernel refuses a start inside a page, and rounds the length up. */
+WRAPS(int, madvise, (void *start, size_t size, int advice))
+{
+    size_t page = max_size(simulated_page, 1);
+    if (advice == MADV_DONTNEED && !is_aligned(start, page))
+        abort();
+    if (!world_refuses(RESOURCE_MADVISE))
+        return real_madvise(start, advice == MADV_DONTNEED ? round_up(size, page) : size, advice);
+    errno = EINVAL;
+    return -1;
+}
+
+WRAPS(void *, metadata_allocate, (size_t size))
+{
+    void *record = world_refuses(RESOURCE_RECORD) ? NULL : real_metadata_allocate(size);
+    world_count(RESOURCE_RECORD, record != NULL);
+    return record;
+}
+
+WRAPS(void, metadata_free, (void *record, size_t size))
+{
+    world_count(RESOURCE_RECORD, -1);
+    real_metadata_free(record, size);
+}

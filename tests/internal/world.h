@@ -1,0 +1,35 @@
+/* What the internal library stands on: the backend, the kernel and its store of records. The linker
+ * sends their calls here, where they are counted and can be made to fail.
+ *
+ * SIMULATED_PAGE_SIZE in the environment makes the kernel act as if its pages were that big. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum resource {
+    RESOURCE_BACKEND = 1,
+    RESOURCE_MMAP = 2,
+    RESOURCE_MADVISE = 4,
+    RESOURCE_RECORD = 8,
+    RESOURCE_ANY = 15,
+};
+
+/* Of the coming requests for these resources, fails `count` after the first `spared`. */
+void world_plan_failures(unsigned resources, size_t spared, size_t count);
+size_t world_failures_so_far(void);
+
+/* What has been taken and not given back, apart from what the heap keeps for good. */
+size_t world_outstanding(enum resource resource);
+
+/* The name of every wrapper starts with a prefix that the linker dictates. */
+#define WRAPS(type, name, parameters)                                                              \
+    type real_##name parameters __asm__("__real_" #name);                                          \
+    type wrap_##name parameters __asm__("__wrap_" #name);                                          \
+    type wrap_##name parameters
+
+/* For the wrappers. */
+bool world_refuses(enum resource resource);
+void world_count(enum resource resource, ptrdiff_t change);
+/* Whether this thread's last mmap failed, and would have held a table of this size. */
+bool world_replaces_mapping(size_t size);
