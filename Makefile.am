@@ -79,6 +79,16 @@ EXTRA_libaligned_preload_la_DEPENDENCIES = preload/exports.map
 
 include_HEADERS = include/aligned_malloc.h include/aligned.hpp
 
+dist_man_MANS = docs/man/aligned-run.1 docs/man/libaligned.7 docs/man/aligned_malloc.3 \
+	docs/man/aligned_calloc.3 docs/man/aligned_realloc.3 docs/man/aligned_free.3 \
+	docs/man/aligned_get_stats.3
+
+.PHONY: abi-baseline
+abi-baseline: libaligned.la
+	abidw --no-corpus-path --no-comp-dir-path --no-show-locs --no-elf-needed --short-locs \
+		--exported-interfaces-only --out-file $(srcdir)/tests/exports/libaligned.abi \
+		.libs/libaligned.so
+
 pkgconfig_DATA = libaligned.pc
 libaligned.pc: src/libaligned.pc.in Makefile
 	$(AM_V_GEN)sed -e 's|@prefix[@]|$(prefix)|' -e 's|@libdir[@]|$(libdir)|' \

@@ -9,7 +9,7 @@ export MAKEFLAGS
 quietly() {
     local output
     output=$("$@" 2>&1) && return
-    grep -v '^PASS:' <<<"$output" | tail -n 400
+    grep -Ev '^(PASS:|  (CC|CXX|GEN))' <<<"$output" | tail -n 60
     echo "failed: $*"
     return 1
 }
@@ -25,7 +25,7 @@ fresh_build() {
 # Runs the tests of the current build, and prints one line if they pass.
 check_build() {
     if ! quietly make check "$@"; then
-        grep -h -A8 '^not ok' tests/scripts/*.log
+        grep -hs -A8 '^not ok' tests/scripts/*.log
         return 1
     fi
     echo "$(grep -c '^ok' <(cat tests/scripts/*.log)) ok," \

@@ -10,6 +10,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* The linker defines it in each object. */
+extern HIDDEN const char our_dynamic_section[] __asm__("_DYNAMIC");
+
 enum first_loaded { FIRST_IS_UNKNOWN, FIRST_IS_US, FIRST_IS_LIBC };
 
 static int classify_object(struct dl_phdr_info *object, size_t size, void *unused)
@@ -19,7 +22,7 @@ static int classify_object(struct dl_phdr_info *object, size_t size, void *unuse
     for (size_t i = 0; i < object->dlpi_phnum; i++) {
         const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
         if (segment->p_type == PT_DYNAMIC &&
-            object->dlpi_addr + segment->p_vaddr == (uintptr_t)_DYNAMIC)
+            object->dlpi_addr + segment->p_vaddr == (uintptr_t)our_dynamic_section)
             return FIRST_IS_US;
     }
     bool is_libc = strstr(object->dlpi_name, "/libc.so") || strstr(object->dlpi_name, "/ld-musl-");

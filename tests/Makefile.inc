@@ -10,7 +10,7 @@ launcher_tests = tests/scripts/install.test tests/scripts/launcher.test tests/sc
 	tests/scripts/diagnose.test tests/scripts/inspection.test tests/scripts/report.test
 
 EXTRA_DIST += $(library_tests) $(launcher_tests) tests/support/tap.bash \
-	tests/exports/api.txt tests/exports/standard.txt \
+	tests/exports/api.txt tests/exports/libaligned.abi tests/exports/standard.txt \
 	tests/hosts/faults.c tests/hosts/mistakes.cpp \
 	tests/hosts/eigen.cpp tests/hosts/header.c tests/hosts/system_headers.h
 

@@ -7,7 +7,7 @@ int main(int argc, char **argv)
     size_t size = argc > 1 ? strtoul(argv[1], NULL, 10) : 24;
     uintptr_t bits = 0;
     for (size_t i = 0; i < 64; i++)
-        bits |= (uintptr_t)require_aligned(malloc(size + i % 2), 1);
+        bits |= (uintptr_t)require_aligned(malloc(size + i % 3 * 16), 1);
     size_t before = probe_jemalloc_in_use();
     void *block = require_aligned(malloc(200 * MIB), 1);
     printf("%s %s %zu\n", basename(probe_provider("malloc")),

@@ -1,6 +1,7 @@
 /* Programs that make it hard to report on them. Each makes 1000 calls of memalign(128, 100). */
 #include "host.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <malloc.h>
 #include <sys/prctl.h>
@@ -67,7 +68,8 @@ static void leave_a_child_behind(void)
 static void use_and_trim_a_big_block(void)
 {
     free(memset(require_aligned(malloc(64 * MIB), 1), 1, 64 * MIB));
-    malloc_trim(0);
+    int (*trim)(size_t) = dlsym(RTLD_DEFAULT, "malloc_trim"); /* musl has none to link to */
+    trim(0);
 }
 
 /* Runs the remaining arguments with transparent huge pages switched off. */

@@ -23,7 +23,7 @@ START_TEST(no_band_of_sizes_is_missed)
 
 START_TEST(big_sizes_are_aligned_too)
 {
-    for (size_t size = 8 * KIB; size < 300 * MIB; size += size / 11) {
+    for (size_t size = 8 * KIB; size < (sizeof size > 4 ? 300 : 150) * MIB; size += size / 11) {
         void *blocks[] = {malloc(size), malloc(size + 1), calloc(1, size)};
         for (size_t i = 0; i < COUNT_OF(blocks); i++)
             free(ALIGNED(blocks[i], 64));

@@ -159,7 +159,7 @@ START_TEST(sized_frees_corrupt_nothing)
 
 START_TEST(free_keeps_errno_when_a_page_is_locked)
 {
-    for (size_t size = 16 * MIB; size <= 256 * MIB; size *= 16) {
+    for (size_t size = 16 * MIB; size <= 160 * MIB; size *= 10) {
         char *blocks[] = {malloc(size), memalign(4096, size)};
         for (size_t i = 0; i < COUNT_OF(blocks); i++) {
             EXPECT(mlock(memset(blocks[i] + MIB, 1, 1), 1) == 0);

@@ -82,7 +82,7 @@ target() {
             fi
         done
     fi
-    timeout 600 env "${variables[@]}" "${command[@]}" "$@"
+    timeout "${TEST_TIMEOUT:-600}" env "${variables[@]}" "${command[@]}" "$@"
 }
 
 # on BACKEND [VARIABLE=VALUE]... PROGRAM [ARG]...: injects the library with LD_PRELOAD.
