@@ -28,9 +28,11 @@ static void *find(const char *name)
     return dlsym(RTLD_NEXT, name);
 }
 
+static void *(*libc_malloc)(size_t size);
+
 static void *allocate_zeroed(size_t count, size_t size)
 {
-    void *block = backend.allocate(count * size);
+    void *block = libc_malloc(count * size);
     if (block)
         os_zero(block, count * size);
     return block;
@@ -39,6 +41,7 @@ static void *allocate_zeroed(size_t count, size_t size)
 /* musl's calloc and memalign call the replaceable malloc and aligned_alloc, which are ours. */
 static void load_extras(struct backend *table)
 {
+    libc_malloc = table->allocate;
     table->allocate_zeroed = allocate_zeroed;
     table->allocate_aligned = find("aligned_alloc");
 }

@@ -1,6 +1,7 @@
 /* Compiler attributes and hints. */
 #pragma once
 
+#include <features.h>
 #include <stdatomic.h>
 
 #define EXPORT __attribute__((visibility("default")))
@@ -12,8 +13,13 @@
 #define CACHE_LINE 64
 #define CACHE_ALIGNED __attribute__((aligned(CACHE_LINE)))
 
-/* The other TLS models may allocate on first access. */
+/* On glibc the other TLS models may allocate on first access. On musl they never do, and dlopen
+ * refuses this one. */
+#ifdef __GLIBC__
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+#else
+#define THREAD_LOCAL __thread
+#endif
 
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
