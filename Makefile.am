@@ -44,12 +44,13 @@ core_sources = $(shared_sources) \
 	src/heap/pool.c src/heap/pool.h src/heap/region.c src/heap/region.h \
 	src/heap/size_class.c src/heap/size_class.h src/heap/span.c src/heap/span.h \
 	src/heap/thread.c src/heap/thread.h \
+	src/policy/foreign.c src/policy/foreign.h \
 	src/policy/fork.c src/policy/fork.h src/policy/policy.c src/policy/policy.h \
 	src/policy/services.c src/policy/services.h src/policy/startup.c src/policy/startup.h \
 	src/policy/tables.c src/policy/tables.h \
 	src/report/counters.c src/report/counters.h src/report/format.h src/report/json.c \
 	src/report/report.c src/report/report.h src/report/stream.c src/report/stream.h \
-	src/report/text.c \
+	src/report/page.c src/report/page.h src/report/text.c \
 	src/route/route.c src/route/route.h
 
 noinst_LTLIBRARIES = libcore.la libstandard.la
@@ -124,6 +125,8 @@ aligned_diagnose_SOURCES = preload/aligned-diagnose/main.c \
 	preload/aligned-diagnose/finding.c preload/aligned-diagnose/finding.h \
 	preload/aligned-diagnose/misuse.c preload/aligned-diagnose/misuse.h \
 	preload/aligned-diagnose/modules.c preload/aligned-diagnose/modules.h \
+	preload/aligned-diagnose/remedy.c preload/aligned-diagnose/remedy.h \
+	preload/aligned-diagnose/restart.c preload/aligned-diagnose/restart.h \
 	preload/aligned-diagnose/symbols.c preload/aligned-diagnose/symbols.h \
 	preload/aligned-diagnose/trace.c preload/aligned-diagnose/trace.h \
 	preload/aligned-diagnose/tracee.c preload/aligned-diagnose/tracee.h \

@@ -41,10 +41,14 @@ AC_SEARCH_LIBS([dlsym], [dl])
 AC_SEARCH_LIBS([pthread_key_create], [pthread])
 
 AC_CACHE_CHECK([for the symbol version of malloc], [aligned_cv_malloc_version], [
+  saved_LDFLAGS=$LDFLAGS
+  dnl A sanitizer would define malloc itself.
+  LDFLAGS="$LDFLAGS -fno-sanitize=all"
   AC_LINK_IFELSE([AC_LANG_PROGRAM([[#include <stdlib.h>
                                     void *volatile block;]], [[block = malloc(1);]])],
     [aligned_cv_malloc_version=`$OBJDUMP -T conftest$EXEEXT |
-       sed -n 's/.*\(GLIBC_[[0-9.]]*\))* *malloc$/\1/p'`])])
+       sed -n 's/.*\(GLIBC_[[0-9.]]*\))* *malloc$/\1/p'`])
+  LDFLAGS=$saved_LDFLAGS])
 AS_IF([test -n "$aligned_cv_malloc_version"],
   [AC_DEFINE_UNQUOTED([GLIBC_MALLOC_VERSION], ["$aligned_cv_malloc_version"],
     [The symbol version under which glibc exports malloc.])])

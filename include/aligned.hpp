@@ -2,12 +2,14 @@
 //
 // Everything takes its alignment as a template argument, and gives at least that of the type.
 // When memory runs out, the new-handler is called and std::bad_alloc is thrown, as by new.
+// Under -fno-exceptions, the program aborts instead.
 #ifndef ALIGNED_HPP
 #define ALIGNED_HPP
 
 #include "aligned_malloc.h"
 
 #include <cstddef>
+#include <cstdlib>
 #include <limits>
 #include <memory>
 #include <new>
@@ -16,6 +18,21 @@
 
 namespace aligned
 {
+
+namespace detail
+{
+
+template <typename Exception>
+[[noreturn]] void fail()
+{
+#ifdef __cpp_exceptions
+    throw Exception();
+#else
+    std::abort();
+#endif
+}
+
+} // namespace detail
 
 // For standard containers: std::vector<float, aligned::allocator<float, 64>>.
 template <typename T, std::size_t Align = 64>
@@ -43,14 +60,14 @@ public:
     T *allocate(std::size_t count) const
     {
         if (count > std::numeric_limits<std::size_t>::max() / sizeof(T))
-            throw std::bad_array_new_length();
+            detail::fail<std::bad_array_new_length>();
         const std::size_t align = Align > alignof(T) ? Align : alignof(T);
         for (;;) {
             if (void *block = ::aligned_malloc(align, count > 0 ? count * sizeof(T) : 1))
                 return static_cast<T *>(block);
             const std::new_handler handler = std::get_new_handler();
             if (!handler)
-                throw std::bad_alloc();
+                detail::fail<std::bad_alloc>();
             handler();
         }
     }
@@ -87,6 +104,19 @@ template <typename T>
 void *block_of(T *object, std::false_type /*polymorphic*/) noexcept
 {
     return const_cast<void *>(static_cast<const volatile void *>(object));
+}
+
+template <typename T>
+void destroy(T &object) noexcept
+{
+    object.~T();
+}
+
+template <typename T, std::size_t Count>
+void destroy(T (&elements)[Count]) noexcept
+{
+    for (std::size_t left = Count; left > 0; left--)
+        detail::destroy(elements[left - 1]);
 }
 
 // Frees the storage if a constructor throws.
@@ -126,6 +156,8 @@ struct deleter {
     }
 };
 
+// It holds the number of elements. So move an array from one unique_ptr to another: release() and
+// reset(pointer) would leave that number behind.
 template <typename T>
 class deleter<T[]>
 {
@@ -145,7 +177,7 @@ public:
     void operator()(T *elements) const noexcept
     {
         for (std::size_t left = count_; left > 0; left--)
-            elements[left - 1].~T();
+            detail::destroy(elements[left - 1]);
         ::aligned_free(detail::block_of(elements, std::false_type()));
     }
 

@@ -31,11 +31,12 @@ static int classify_object(struct dl_phdr_info *object, size_t size, void *unuse
 
 __attribute__((constructor)) static void start_if_active(void)
 {
-    /* Harmless in any allocator, and starts this copy if the call arrives here. */
-    free(NULL);
-    /* Ahead of libc we may still be reached, through a wrapper that dropped that call. */
+    /* The order of loading decides, not what our own calls reach: under RTLD_DEEPBIND that is us.
+     */
     if (!startup_is_done() && dl_iterate_phdr(classify_object, NULL) == FIRST_IS_LIBC)
         startup_stay_dormant();
+    else
+        free(NULL); /* Harmless in any allocator, and starts this copy if the call arrives here. */
 }
 
 __attribute__((destructor)) static void report_at_exit(void)

@@ -9,6 +9,7 @@
 #include "base/standard.h"
 #include "policy/policy.h"
 #include "policy/services.h"
+#include "policy/startup.h"
 
 #include <errno.h>
 #include <string.h>
@@ -27,13 +28,23 @@ static void *fail(int error)
     return NULL;
 }
 
+/* A copy that has not started is not the one that counts. */
+static void announce_aligned_malloc(void)
+{
+    const struct services *services = LIKELY(startup_is_done()) ? NULL : find_services();
+    if (services)
+        services->announce_aligned_malloc();
+    else
+        policy_announce(ENTRY_ALIGNED_MALLOC);
+}
+
 EXPORT void *aligned_malloc(size_t align, size_t size)
 {
     if (!is_power_of_two(align) || size == 0)
         return fail(EINVAL);
     if (align > PTRDIFF_MAX || size > PTRDIFF_MAX - align)
         return fail(ENOMEM);
-    policy_announce(ENTRY_ALIGNED_MALLOC);
+    announce_aligned_malloc();
     void *block = memalign(align, size);
     return block ? block : fail(ENOMEM);
 }

@@ -11,7 +11,7 @@ launcher_tests = tests/scripts/install.test tests/scripts/launcher.test tests/sc
 
 EXTRA_DIST += $(library_tests) $(launcher_tests) tests/support/tap.bash \
 	tests/exports/api.txt tests/exports/libaligned.abi tests/exports/standard.txt \
-	tests/hosts/faults.c tests/hosts/mistakes.cpp \
+	tests/hosts/faults.c tests/hosts/mistakes.cpp tests/hosts/static_runtime.cpp \
 	tests/hosts/eigen.cpp tests/hosts/header.c tests/hosts/system_headers.h
 
 if HAVE_CHECK
@@ -99,6 +99,9 @@ tests_hosts_libneighbour_la_LDFLAGS = $(test_library_ldflags)
 
 check_PROGRAMS += tests/hosts/describe tests/hosts/lifecycle tests/hosts/loader
 check_PROGRAMS += tests/hosts/direct_io tests/hosts/reported tests/hosts/soak
+check_PROGRAMS += tests/hosts/forks
+tests_hosts_forks_CFLAGS = $(test_cflags)
+tests_hosts_forks_LDADD = tests/libprobe.la
 tests_hosts_soak_CFLAGS = $(test_cflags)
 tests_hosts_soak_LDADD = tests/libprobe.la
 tests_hosts_direct_io_CFLAGS = $(test_cflags)

@@ -2,46 +2,10 @@
 
 #include "access.h"
 #include "finding.h"
+#include "remedy.h"
 #include "tracee.h"
 
 #include <inttypes.h>
-#include <string.h>
-
-static void print_source_change(FILE *out, const struct block_record *block, size_t align)
-{
-    fputs("  to fix the source: ", out);
-    if (block->requested_align != 0 && block->entry != ENTRY_ALIGNED_NEW)
-        fprintf(out, "ask %s for alignment %zu\n", entry_name(block->entry), align);
-    else if (block->entry == ENTRY_NEW || block->entry == ENTRY_ALIGNED_NEW)
-        fprintf(out,
-                "declare the type alignas(%zu) and compile with -std=c++17 or -faligned-new,\n"
-                "      or use aligned::allocator<T, %zu>\n",
-                align, align);
-    else if (block->entry == ENTRY_MALLOC)
-        fprintf(out, "replace malloc by aligned_alloc(%zu, size)\n", align);
-    else if (block->entry == ENTRY_CALLOC)
-        fprintf(out, "replace calloc by aligned_alloc(%zu, size) and memset, or aligned_calloc\n",
-                align);
-    else
-        fprintf(out, "replace %s by aligned_realloc(block, %zu, size)\n", entry_name(block->entry),
-                align);
-}
-
-/* So that the line can be pasted into a shell. */
-static void print_quoted(FILE *out, const char *word)
-{
-    static const char plain[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_./+-";
-    const char *quote = word[strspn(word, plain)] == '\0' ? "" : "'";
-    fputs(quote, out);
-    for (; *word != '\0'; word++) {
-        if (*word == '\'')
-            fputs("'\\''", out);
-        else
-            fputc(*word, out);
-    }
-    fputs(quote, out);
-}
 
 static void explain_heap_address(struct finding *finding, const struct access *access,
                                  const struct block_record *block)
@@ -59,34 +23,55 @@ static void explain_heap_address(struct finding *finding, const struct access *a
             offset, align);
         return;
     }
-    print_source_change(finding->out, block, align);
-    fprintf(finding->out, "  to run it as it is: aligned-run -a %zu -- ", align);
-    print_quoted(finding->out, finding->program);
-    fputc('\n', finding->out);
+    remedy_print_source_change(finding->out, block, align);
+    remedy_print_command(finding->out, align);
 }
 
-static void explain_other_address(struct finding *finding, const struct access *access)
+static void explain_variable(FILE *out, uintptr_t address, const char *where)
 {
-    struct mapping mapping = tracee_mapping(finding->thread, access->address);
-    const char *where =
-        mapping.is_file ? "in static data or a mapped file" : "in no live heap block";
-    if (mapping.is_main_stack ||
-        (mapping.start <= access->stack_pointer && access->stack_pointer < mapping.end))
-        where = "on the stack";
-    fprintf(finding->out,
+    fprintf(out,
             "  no minimum alignment can cure this: %#" PRIxPTR " is %s\n"
             "  to fix the source: declare the variable with alignas, or use an unaligned access\n",
-            access->address, where);
+            address, where);
+}
+
+static void explain_address(struct finding *finding, const struct access *access)
+{
+    uintptr_t address = access->address;
+    struct mapping mapping = tracee_mapping(finding->thread, address);
+    struct block_record block = tracee_block(finding->thread, address);
+    /* A coroutine's stack is a block, and shares its mapping with others. */
+    struct mapping stack = tracee_mapping(finding->thread, access->stack_pointer);
+    struct block_record stack_block = tracee_block(finding->thread, access->stack_pointer);
+    bool is_on_stack = stack_block.block != 0 ? block.block == stack_block.block
+                                              : block.block == 0 && mapping.end == stack.end;
+    if (is_on_stack || mapping.is_main_stack)
+        explain_variable(finding->out, address, "on the stack");
+    else if (block.block != 0)
+        explain_heap_address(finding, access, &block);
+    else if (mapping.is_file)
+        explain_variable(finding->out, address, "in static data or a mapped file");
+    else if (!finding_has_our_library(finding))
+        fputs("  libaligned is not loaded in this process, so nothing is known of its blocks;\n"
+              "      it may be static, or its parent may have cleared LD_PRELOAD\n",
+              finding->out);
+    else
+        fprintf(finding->out,
+                "  no minimum alignment can cure this: %#" PRIxPTR " is in no live block\n"
+                "      it is in a freed one, past the end of one, in static data, or in the\n"
+                "      program's own mapping\n",
+                address);
 }
 
 /* A handler often restores the default action and returns, to fault once more. */
 static bool is_repeat(pid_t thread, const struct access *access)
 {
     static pid_t last_thread;
-    static uintptr_t last_instruction;
-    bool repeat = thread == last_thread && access->instruction_address == last_instruction;
+    static struct access last;
+    bool repeat = thread == last_thread && access->address == last.address &&
+                  access->instruction_address == last.instruction_address;
     last_thread = thread;
-    last_instruction = access->instruction_address;
+    last = *access;
     return repeat;
 }
 
@@ -101,11 +86,7 @@ void crash_explain_if_misaligned(pid_t thread, const siginfo_t *signal)
         fprintf(finding.out, "  %s needs %zu-byte alignment, but %#" PRIxPTR " is %zu mod %zu:\n",
                 access.instruction, access.needed_align, access.address,
                 (size_t)(access.address % access.needed_align), access.needed_align);
-    finding_print_thread_stack(&finding);
-    struct block_record block = tracee_block(thread, access.address);
-    if (block.block != 0)
-        explain_heap_address(&finding, &access, &block);
-    else
-        explain_other_address(&finding, &access);
+    finding_print_thread_stack(&finding, 0);
+    explain_address(&finding, &access);
     finding_end(&finding);
 }

@@ -21,11 +21,12 @@ void finding_begin(struct finding *finding, pid_t thread, const char *problem)
     finding->out = open_memstream(&finding->text, &finding->length);
     if (!finding->out)
         exit(EXIT_FAILURE);
+    char program[256] = "?";
     int arguments = tracee_open(thread, "cmdline", O_RDONLY);
-    if (read(arguments, finding->program, sizeof finding->program - 1) <= 0)
-        finding->program[0] = '?';
+    ssize_t length = read(arguments, program, sizeof program - 1);
+    program[length > 0 ? length : 1] = '\0';
     close(arguments);
-    fprintf(finding->out, "aligned-run: %s in %s (thread %d)\n", problem, finding->program, thread);
+    fprintf(finding->out, "aligned-run: %s in %s (thread %d)\n", problem, program, thread);
 }
 
 void finding_end(struct finding *finding)
@@ -45,8 +46,21 @@ void finding_end(struct finding *finding)
     dwfl_end(finding->dwfl);
 }
 
+static int stop_at_our_library(Dwfl_Module *module, void **data, const char *path, Dwarf_Addr start,
+                               void *unused)
+{
+    (void)module, (void)data, (void)start, (void)unused;
+    return symbols_are_ours(path) ? DWARF_CB_ABORT : DWARF_CB_OK;
+}
+
+bool finding_has_our_library(const struct finding *finding)
+{
+    return dwfl_getmodules(finding->dwfl, stop_at_our_library, NULL, 0) > 0;
+}
+
 struct walk {
     struct finding *finding;
+    unsigned skipped_frames;
     unsigned depth;
 };
 
@@ -58,13 +72,14 @@ static int print_live_frame(Dwfl_Frame *frame, void *argument)
     if (!dwfl_frame_pc(frame, &address, &is_current))
         return DWARF_CB_ABORT;
     /* A return address belongs to the line after the call. */
-    bool goes_on = symbols_print(walk->finding->out, walk->finding->dwfl, address - !is_current);
+    bool goes_on = walk->depth < walk->skipped_frames ||
+                   symbols_print(walk->finding->out, walk->finding->dwfl, address - !is_current);
     return goes_on && ++walk->depth < THREAD_STACK_DEPTH ? DWARF_CB_OK : DWARF_CB_ABORT;
 }
 
-void finding_print_thread_stack(struct finding *finding)
+void finding_print_thread_stack(struct finding *finding, unsigned skipped_frames)
 {
-    struct walk walk = {finding, 0};
+    struct walk walk = {finding, skipped_frames, 0};
     if (finding->dwfl && dwfl_linux_proc_attach(finding->dwfl, finding->thread, true) == 0)
         dwfl_getthread_frames(finding->dwfl, finding->thread, print_live_frame, &walk);
 }

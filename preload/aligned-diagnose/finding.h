@@ -10,7 +10,6 @@ struct finding {
     pid_t thread;
     Dwfl *dwfl;
     FILE *out;
-    char program[256];
     char *text;
     size_t length;
 };
@@ -20,7 +19,9 @@ void finding_begin(struct finding *finding, pid_t thread, const char *problem);
 /* Writes it to standard error in one piece. */
 void finding_end(struct finding *finding);
 
-void finding_print_thread_stack(struct finding *finding);
+bool finding_has_our_library(const struct finding *finding);
+
+void finding_print_thread_stack(struct finding *finding, unsigned skipped_frames);
 
 /* The block that holds the address, and where it was allocated and freed. */
 void finding_print_block(struct finding *finding, const struct block_record *record,

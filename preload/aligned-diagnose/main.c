@@ -1,8 +1,10 @@
-/* aligned-diagnose PID: the tracer behind aligned-run --diagnose.
+/* aligned-diagnose PID INDEX: the tracer behind aligned-run --diagnose. The command starts at that
+ * index in the launcher's arguments.
  *
  * It is not the program's parent or child, and has a session of its own, so the program keeps its
  * process id, exit status, signals and terminal. Standard input is a socket to the launcher: we
  * send our process id, wait for permission to attach, and send the resulting error number. */
+#include "remedy.h"
 #include "trace.h"
 
 #include <signal.h>
@@ -18,7 +20,7 @@ static void send_number(int number)
 
 int main(int argc, char **argv)
 {
-    if (argc != 2) {
+    if (argc != 3) {
         fputs("aligned-diagnose is a helper: use aligned-run --diagnose PROGRAM\n", stderr);
         return EXIT_FAILURE;
     }
@@ -27,6 +29,7 @@ int main(int argc, char **argv)
     signal(SIGCHLD, SIG_DFL);
     /* Whatever we keep open, the program's peers would wait for. */
     closefrom(STDERR_FILENO + 1);
+    remedy_remember_command(program, strtoul(argv[2], NULL, 10));
     int permission = 0;
     send_number(getpid());
     if (setsid() < 0 || chdir("/") != 0 || read(STDIN_FILENO, &permission, sizeof permission) <= 0)

@@ -46,7 +46,8 @@ void misuse_explain(pid_t thread, const struct question *question)
     finding_begin(&finding, thread, name_problem(question, &block));
     print_detail(finding.out, question);
     fputs("  found in a call from:\n", finding.out);
-    finding_print_thread_stack(&finding);
+    /* The innermost frame is the system call that asked us. */
+    finding_print_thread_stack(&finding, 1);
     if (block.block != 0)
         finding_print_block(&finding, &block, question->address);
     else

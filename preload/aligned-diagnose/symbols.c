@@ -130,6 +130,11 @@ static Dwarf_Die *unit_at(Dwfl_Module *module, Dwarf_Addr address, Dwarf_Addr *b
     return unit;
 }
 
+bool symbols_are_ours(const char *path)
+{
+    return strstr(path, "/libaligned.so") || strstr(path, "/libaligned-preload.so");
+}
+
 bool symbols_print(FILE *out, Dwfl *dwfl, Dwarf_Addr address)
 {
     Dwfl_Module *module = dwfl ? dwfl_addrmodule(dwfl, address) : NULL;
@@ -138,7 +143,7 @@ bool symbols_print(FILE *out, Dwfl *dwfl, Dwarf_Addr address)
         return true;
     }
     const char *path = dwfl_module_info(module, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-    if (strstr(path, "/libaligned.so") || strstr(path, "/libaligned-preload.so"))
+    if (symbols_are_ours(path))
         return true;
 
     GElf_Off into = 0;

@@ -8,3 +8,6 @@
 /* One line for each function, inlined ones too. Code of libaligned's own is left out. Returns false
  * once it has printed main, beyond which a stack is of no interest. */
 bool symbols_print(FILE *out, Dwfl *dwfl, Dwarf_Addr address);
+
+/* Whether the module is libaligned, whose frames are never printed. */
+bool symbols_are_ours(const char *path);

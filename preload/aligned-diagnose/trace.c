@@ -4,6 +4,7 @@
 #include "finding.h"
 #include "misuse.h"
 #include "modules.h"
+#include "restart.h"
 #include "tracee.h"
 #include "unwind_rules.h"
 
@@ -43,6 +44,7 @@ static int on_signal(pid_t thread, int signal)
     }
     /* This comes before any handler of the program's. */
     crash_explain_if_misaligned(thread, &info);
+    restart_call_unless_handled(thread);
     return signal;
 }
 

@@ -18,19 +18,25 @@
 #define IS_BUILT false
 #endif
 
-/* As a grandchild, so that the program never meets it in wait. */
-static void spawn_tracer(const char *tracer, int socket)
+/* As an orphaned grandchild, so that the program never meets it in wait. */
+static void spawn_tracer(const char *tracer, int socket, int command_index)
 {
     char *program = format_text("%d", getpid());
+    char *index = format_text("%d", command_index);
+    int adopts_orphans = 0;
+    prctl(PR_GET_CHILD_SUBREAPER, &adopts_orphans, 0, 0, 0);
+    prctl(PR_SET_CHILD_SUBREAPER, 0, 0, 0, 0);
     pid_t child = fork();
     if (child == 0) {
         if (fork() == 0 && dup2(socket, STDIN_FILENO) >= 0 &&
             fcntl(STDIN_FILENO, F_SETFD, 0) == 0 && dup2(socket, STDOUT_FILENO) >= 0)
-            execl(tracer, tracer, program, NULL);
+            execl(tracer, tracer, program, index, NULL);
         _exit(EXIT_SUCCESS);
     }
     if (child > 0)
         waitpid(child, NULL, 0);
+    prctl(PR_SET_CHILD_SUBREAPER, adopts_orphans, 0, 0, 0);
+    free(index);
     free(program);
 }
 
@@ -42,15 +48,18 @@ static int receive_number(int socket, const char *tracer)
     return number;
 }
 
-void diagnose_start(void)
+void diagnose_start(int command_index)
 {
     if (!IS_BUILT)
         FAIL("--diagnose was left out of this build, as it needs libdw and Zydis; --exact works");
+    /* It would adopt the tracer, and the kernel lets no fault kill a traced init. */
+    if (getpid() == 1)
+        FAIL("--diagnose cannot run as process 1; start it from a shell, or use docker run --init");
     char *tracer = locate_companion("aligned-diagnose", ".", PKGLIBEXECDIR);
     int sockets[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) != 0)
         FAIL("--diagnose: %s", strerror(errno));
-    spawn_tracer(tracer, sockets[1]);
+    spawn_tracer(tracer, sockets[1], command_index);
     close(sockets[1]);
 
     /* Where Yama is on, only an ancestor may trace us unless we name it. Elsewhere this fails. */

@@ -2,4 +2,4 @@
 
 /* Starts the tracer, and returns once it is attached to this process. Call it before LD_PRELOAD
  * is changed: the tracer runs on the plain allocator. */
-void diagnose_start(void);
+void diagnose_start(int command_index);

@@ -58,5 +58,6 @@ struct injection inject_library(const struct config *config)
     set_variable("LD_PRELOAD", list);
     free(entries);
     free(list);
-    return (struct injection){library, has_jemalloc};
+    return (struct injection){library, has_jemalloc,
+                              config->passthrough && strcmp(config->backend, "libc") != 0};
 }

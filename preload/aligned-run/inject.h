@@ -6,6 +6,7 @@
 struct injection {
     const char *library;
     bool has_jemalloc;
+    bool blocks_are_jemallocs; /* all of them, if it is loaded */
 };
 
 struct injection inject_library(const struct config *config);

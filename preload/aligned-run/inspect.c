@@ -2,7 +2,6 @@
 
 #include "elf_facts.h"
 #include "fail.h"
-#include "resolve.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -48,7 +47,7 @@ static bool read_facts(const char *path, struct elf_facts *facts)
 }
 
 /* The cause and the remedy, to be freed; or NULL if nothing is in the way. */
-static char *find_obstacle(const char *path, const char *library, bool preloads_jemalloc)
+static char *find_obstacle(const char *path, struct injection injection)
 {
     const char *privilege = privilege_of(path);
     if (privilege)
@@ -57,7 +56,7 @@ static char *find_obstacle(const char *path, const char *library, bool preloads_
                            privilege);
     struct elf_facts program;
     struct elf_facts ours;
-    if (!read_facts(path, &program) || !read_facts(library, &ours))
+    if (!read_facts(path, &program) || !read_facts(injection.library, &ours))
         return NULL;
     if (program.architecture != ours.architecture)
         return format_text("is for another architecture; use a libaligned built for it");
@@ -75,26 +74,23 @@ static char *find_obstacle(const char *path, const char *library, bool preloads_
         return format_text("defines its own malloc, which comes before ours; use a build with the "
                            "system's allocator");
     const char *import = program.jemalloc_import;
-    if (!import && (program.links_jemalloc || preloads_jemalloc))
+    if (!import && (program.links_jemalloc || injection.has_jemalloc))
         import = program.weak_jemalloc_import;
-    if (import)
+    if (import && !injection.blocks_are_jemallocs)
         return format_text("imports jemalloc's %s, which would mix its blocks with ours; use a "
                            "build without jemalloc, or --backend jemalloc --passthrough",
                            import);
     return NULL;
 }
 
-bool inspect_program(const char *command, const char *library, bool preloads_jemalloc)
+bool inspect_program(const char *path, const char *command, struct injection injection)
 {
-    /* exec explains a missing program best. */
-    char *path = resolve_executable(command);
-    char *obstacle = path ? find_obstacle(path, library, preloads_jemalloc) : NULL;
+    char *obstacle = find_obstacle(path, injection);
     if (obstacle && strcmp(basename(path), basename(command)) == 0)
         say("%s %s (--force runs it anyway)", path, obstacle);
     else if (obstacle)
         say("%s, the interpreter of %s, %s (--force runs it anyway)", path, command, obstacle);
     bool passed = !obstacle;
     free(obstacle);
-    free(path);
     return passed;
 }

@@ -1,7 +1,8 @@
 /* The loader ignores a library that it cannot inject, so the launcher looks first. */
 #pragma once
 
-#include <stdbool.h>
+#include "inject.h"
 
-/* If injecting `library` cannot work or is unsafe, says why and what to do, and returns false. */
-bool inspect_program(const char *command, const char *library, bool preloads_jemalloc);
+/* If the injection cannot work or is unsafe, says why and what to do, and returns false. `path` is
+ * the executable that `command` comes down to. */
+bool inspect_program(const char *path, const char *command, struct injection injection);

@@ -6,6 +6,7 @@
 #include "inspect.h"
 #include "options.h"
 #include "report_file.h"
+#include "resolve.h"
 
 #include <errno.h>
 #include <string.h>
@@ -20,22 +21,36 @@ static void drop_unavailable_huge_pages(const struct config *config)
     }
 }
 
+static int explain_failed_exec(char **command, int error)
+{
+    const char *option = command[-1];
+    if (strcmp(option, "--report") == 0 || strcmp(option, "--huge-pages") == 0)
+        say("cannot run '%s': %s; if it is the option's value, write %s=%s", *command,
+            strerror(error), option, *command);
+    else if (error == ENOENT && strchr(*command, '/') && access(*command, F_OK) == 0)
+        say("cannot run '%s': its interpreter or loader does not exist", *command);
+    else
+        say("cannot run '%s': %s", *command, strerror(error));
+    return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
+}
+
 int main(int argc, char **argv)
 {
     struct options options = options_parse(argc, argv);
     if (options.diagnose)
-        diagnose_start();
-    if (options.config.report_file)
+        diagnose_start((int)(options.command - argv));
+    if (options.config.report)
         report_file_prepare(options.config.report_file);
     drop_unavailable_huge_pages(&options.config);
 
     struct injection injection = inject_library(&options.config);
-    if (!inspect_program(options.command[0], injection.library, injection.has_jemalloc) &&
-        !options.force)
+    char *executable = resolve_executable(options.command[0]);
+    if (executable && !inspect_program(executable, options.command[0], injection) && !options.force)
         return EXIT_LAUNCHER_FAILED;
+    if (executable && options.config.report_file)
+        report_file_clear();
+    free(executable);
 
     execvp(options.command[0], options.command);
-    int error = errno;
-    say("cannot run '%s': %s", options.command[0], strerror(error));
-    return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
+    return explain_failed_exec(options.command, errno);
 }

@@ -21,7 +21,7 @@ static const char usage[] =
     "      --report[=FILE]    at exit, print what the library did, or write it to FILE\n"
     "                         as JSON; %p in FILE is the process id\n"
     "      --exact            give each block the alignment it is owed and no more,\n"
-    "                         so that alignment bugs fire on every run\n"
+    "                         so that no bug hides by luck; also try it with -a 32\n"
     "      --diagnose         --exact, and explain a misaligned access or a bad free\n"
     "      --force            run PROGRAM even if injection cannot work in it\n"
     "  -h, --help             show this help\n"
@@ -112,7 +112,10 @@ struct options options_parse(int argc, char **argv)
     }
     enum setting conflict = config_conflict(&options.config);
     if (conflict != SETTING_COUNT)
-        FAIL("--%s (%s): " CONFLICT_CAUSE, long_options[conflict].name, config_variable(conflict));
+        FAIL("--%s (%s): " CONFLICT_CAUSE,
+             options.diagnose && conflict == SETTING_EXACT ? "diagnose"
+                                                           : long_options[conflict].name,
+             config_variable(conflict));
     if (optind >= argc)
         FAIL("no program given; try 'aligned-run --help'");
     return options;

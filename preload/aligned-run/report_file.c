@@ -11,6 +11,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* Empty if the report goes to a descriptor. */
+static char own_path[PATH_MAX];
+
 /* Leaves an existing file as it is, and no new one behind. */
 static bool is_writable(const char *path)
 {
@@ -31,22 +34,37 @@ static bool is_writable(const char *path)
     return realpath(path, created) && unlink(created) == 0;
 }
 
-void report_file_prepare(const char *pattern)
+/* Returns the owner's description, to be freed. */
+static char *prepare_descriptor(int descriptor, const char *pattern)
 {
-    int descriptor = report_path_descriptor(pattern);
-    if (descriptor >= 0) {
-        int flags = fcntl(descriptor, F_GETFL);
-        if (flags < 0 || (flags & O_ACCMODE) == O_RDONLY)
-            FAIL("--report '%s': descriptor %d is not open for writing", pattern, descriptor);
-        return;
-    }
+    struct stat file = {0};
+    bool is_open = fstat(descriptor, &file) == 0;
+    if (pattern && (!is_open || (fcntl(descriptor, F_GETFL) & O_ACCMODE) == O_RDONLY))
+        FAIL("--report '%s': descriptor %d is not open for writing", pattern, descriptor);
+    return format_text("%d %ju %ju", getpid(), (uintmax_t)file.st_dev, (uintmax_t)file.st_ino);
+}
+
+static char *prepare_file(const char *pattern)
+{
     char anchored[PATH_MAX];
-    char path[PATH_MAX];
-    if (!report_path_anchor(anchored, pattern) || !report_path_expand(path, anchored, getpid()) ||
-        !is_writable(path))
+    if (!report_path_anchor(anchored, pattern) ||
+        !report_path_expand(own_path, anchored, getpid()) || !is_writable(own_path))
         FAIL("--report '%.200s': cannot write it: %s", pattern, strerror(errno));
     set_variable(config_variable(SETTING_REPORT), anchored);
-    char *owner = format_text("%d", getpid());
+    return format_text("%d", getpid());
+}
+
+void report_file_prepare(const char *pattern)
+{
+    int descriptor = pattern ? report_path_descriptor(pattern) : STDERR_FILENO;
+    char *owner = descriptor >= 0 ? prepare_descriptor(descriptor, pattern) : prepare_file(pattern);
     set_variable(REPORT_OWNER_VARIABLE, owner);
     free(owner);
+}
+
+void report_file_clear(void)
+{
+    /* Fails, and need not work, on anything but an existing regular file. */
+    int ignored = truncate(own_path, 0);
+    (void)ignored;
 }

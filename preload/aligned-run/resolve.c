@@ -46,8 +46,10 @@ static const char *interpreter_of(const char *path, char line[SCRIPT_LINE_MAX])
     if (!interpreter || strcmp(basename(interpreter), "env") != 0)
         return interpreter;
     const char *word = strtok(NULL, spaces);
-    while (word && (word[0] == '-' || strchr(word, '=')))
-        word = strtok(NULL, spaces);
+    for (; word && (word[0] == '-' || strchr(word, '=')); word = strtok(NULL, spaces)) {
+        if (strcmp(word, "-u") == 0 || strcmp(word, "-C") == 0)
+            strtok(NULL, spaces);
+    }
     return word ? word : interpreter;
 }
 

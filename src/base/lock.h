@@ -1,7 +1,7 @@
 /* A lock that spins briefly, then sleeps. All zeros is unlocked.
  *
- * No code takes a lock, or calls the backend, while it holds a lock. So there is no lock order,
- * and a backend may call malloc. Only fork holds them all. */
+ * No code takes a lock, or calls the backend, while it holds one of the heap's. So there is no lock
+ * order, and a backend may call malloc. Only fork holds them all. */
 #pragma once
 
 #include "base/compiler.h"

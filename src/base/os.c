@@ -1,6 +1,7 @@
 #include "base/os.h"
 
 #include "base/bits.h"
+#include "base/compiler.h"
 
 #include <errno.h>
 #include <string.h>
@@ -79,7 +80,9 @@ void os_zero(void *start, size_t size)
     memset(start, 0, size);
 }
 
-size_t os_address_limit(void)
+static atomic_size_t address_limit;
+
+void os_read_address_limit(void)
 {
     struct rlimit space = {RLIM_INFINITY, RLIM_INFINITY};
     struct rlimit data = space;
@@ -88,7 +91,12 @@ size_t os_address_limit(void)
     getrlimit(RLIMIT_DATA, &data);
     errno = saved_errno;
     rlim_t limit = space.rlim_cur < data.rlim_cur ? space.rlim_cur : data.rlim_cur;
-    return limit < SIZE_MAX ? (size_t)limit : SIZE_MAX;
+    STORE_RELAXED(address_limit, limit < SIZE_MAX ? (size_t)limit : SIZE_MAX);
+}
+
+size_t os_address_limit(void)
+{
+    return LOAD_RELAXED(address_limit);
 }
 
 uint32_t os_milliseconds(void)
@@ -98,15 +106,16 @@ uint32_t os_milliseconds(void)
     return (uint32_t)now.tv_sec * 1000U + (uint32_t)now.tv_nsec / 1000000U;
 }
 
-int os_thread_id(void)
+struct thread_id os_thread_id(void)
 {
-    return (int)syscall(SYS_gettid);
+    return (struct thread_id){getpid(), (int)syscall(SYS_gettid)};
 }
 
-bool os_thread_is_gone(int thread_id)
+bool os_thread_is_gone(struct thread_id id)
 {
     int saved_errno = errno;
-    bool gone = syscall(SYS_tgkill, getpid(), thread_id, 0) != 0 && errno == ESRCH;
+    bool gone = id.process == getpid() && syscall(SYS_tgkill, id.process, id.thread, 0) != 0 &&
+                errno == ESRCH;
     errno = saved_errno;
     return gone;
 }

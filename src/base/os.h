@@ -23,11 +23,20 @@ bool os_purge_foreign(void *start, size_t size);
 /* Zeroes any range, without making the whole pages of a big one resident. */
 void os_zero(void *start, size_t size);
 
-/* The limit set by `ulimit -v` or `ulimit -d`, or SIZE_MAX. */
+/* The limit set by `ulimit -v` or `ulimit -d`, or SIZE_MAX, as it was last read. Reading is for
+ * start-up and failures only: a host's seccomp filter may not expect it of malloc. */
+void os_read_address_limit(void);
 size_t os_address_limit(void);
 
 /* A cheap monotonic clock. It wraps: compare by subtraction. */
 uint32_t os_milliseconds(void);
 
-int os_thread_id(void);
-bool os_thread_is_gone(int thread_id);
+struct thread_id {
+    int process;
+    int thread;
+};
+
+struct thread_id os_thread_id(void);
+
+/* False for an id from before a fork that ran no handlers: its thread may live on as ours. */
+bool os_thread_is_gone(struct thread_id id);

@@ -8,7 +8,8 @@
 
 bool ask_tracer(struct question *question)
 {
-    question->pid = getpid();
+    struct thread_id self = os_thread_id();
+    question->pid = self.process;
     siginfo_t message;
     memset(&message, 0, sizeof message);
     message.si_signo = QUESTION_SIGNAL;
@@ -21,7 +22,7 @@ bool ask_tracer(struct question *question)
     sigemptyset(&signal);
     sigaddset(&signal, QUESTION_SIGNAL);
     pthread_sigmask(SIG_UNBLOCK, &signal, &earlier);
-    syscall(SYS_rt_tgsigqueueinfo, question->pid, os_thread_id(), QUESTION_SIGNAL, &message);
+    syscall(SYS_rt_tgsigqueueinfo, self.process, self.thread, QUESTION_SIGNAL, &message);
     pthread_sigmask(SIG_SETMASK, &earlier, NULL);
     return question->answered;
 }

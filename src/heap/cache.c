@@ -197,6 +197,15 @@ void cache_store(struct cache *cache, unsigned size_class, void *block)
         store_in_bin(cache, size_class, block);
 }
 
+bool cache_holds(const struct cache *cache, unsigned size_class, const void *block)
+{
+    for (void **slot = cache->bottom[size_class]; slot != cache->top[size_class]; slot++) {
+        if (*slot == block)
+            return true;
+    }
+    return cache->pending_block == block;
+}
+
 void cache_sweep(struct cache *cache)
 {
     cache->hurried = false;

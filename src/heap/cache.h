@@ -31,8 +31,8 @@ struct cache {
     bool hurried;
 };
 
-/* A freed block holds a mark until it is handed out again, which is how a second free is
- * recognised. The mark depends on the address, so that copies of stale memory do not match. */
+/* A freed block holds a mark until it is handed out again, which is how a second free is noticed.
+ * A mark is no proof: realloc can copy a stale one back to the address that it belongs to. */
 typedef uint64_t __attribute__((may_alias)) freed_mark;
 
 /* Never the first word: loading that would stall behind a program's narrower store to it. Medium
@@ -96,6 +96,8 @@ void *cache_refill(struct cache *cache, unsigned size_class);
 
 /* Keeps a marked block, making room if the bin is full. */
 void cache_store(struct cache *cache, unsigned size_class, void *block);
+
+bool cache_holds(const struct cache *cache, unsigned size_class, const void *block);
 
 /* Empties the bins that seem not to have been used since the previous sweep. */
 void cache_sweep(struct cache *cache);

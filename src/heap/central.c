@@ -62,6 +62,16 @@ void central_give(unsigned size_class, void *const *blocks, size_t count)
     }
 }
 
+bool central_holds(unsigned size_class, const void *block)
+{
+    struct central *central = &centrals[size_class];
+    lock_acquire(&central->lock);
+    bool holds =
+        page_map_class(block) != size_class || span_holds(page_map_descriptor(block), block);
+    lock_release(&central->lock);
+    return holds;
+}
+
 void central_visit_locks(lock_visitor *visit)
 {
     for (unsigned size_class = CLASS_FIRST; size_class < CLASS_END; size_class++)

@@ -12,6 +12,7 @@ static _Atomic uint32_t decayed_at_time;
 
 void heap_start(void)
 {
+    os_read_address_limit();
     size_class_start();
     thread_start();
     STORE_RELAXED(decayed_at_time, os_milliseconds());
@@ -25,7 +26,7 @@ static bool release_everything(void)
     return released;
 }
 
-void heap_upkeep(void)
+bool heap_upkeep(void)
 {
     /* Read before the clock, so that it is never ahead of it. */
     uint32_t last = atomic_load(&decayed_at_time);
@@ -33,7 +34,7 @@ void heap_upkeep(void)
     thread_upkeep(now);
     if (now - last < DECAY_PERIOD_MS ||
         !atomic_compare_exchange_strong(&decayed_at_time, &last, now))
-        return;
+        return false;
     /* Memory is freed right after an upkeep, so after a long pause all of it is old. */
     if (now - last >= 2 * DECAY_PERIOD_MS) {
         release_everything();
@@ -42,6 +43,7 @@ void heap_upkeep(void)
         pool_decay(&main_pool);
         pool_decay(&huge_pool);
     }
+    return true;
 }
 
 void *heap_allocate(size_t size, size_t align, unsigned flags)
@@ -74,7 +76,7 @@ void heap_free(void *block)
         heap_upkeep();
         thread_free((unsigned)size_class, block);
     } else {
-        large_usable_size(block);
+        large_usable_size(block); /* aborts unless the block is live */
         heap_upkeep();
         large_free(block);
         /* If the program now goes quiet, its very next free lets this memory decay. */

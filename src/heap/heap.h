@@ -32,8 +32,8 @@ size_t heap_live_size(const void *block);
 /* Resizes without a second block, or returns NULL and leaves the block alone. */
 void *heap_resize(void *block, size_t size, size_t roomy, size_t align);
 
-/* Lets kept memory decay, if that is due. The heap's own slow paths call it. */
-void heap_upkeep(void);
+/* Lets kept memory decay if that is due, and says whether it was. The slow paths call it. */
+bool heap_upkeep(void);
 
 /* Gives back all that is kept for reuse. True if there was any. */
 bool heap_trim(void);

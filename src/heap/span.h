@@ -33,6 +33,12 @@ ALWAYS_INLINE size_t span_block_index(const struct span *span, const void *block
     return index;
 }
 
+static inline bool span_holds(const struct span *span, const void *block)
+{
+    size_t index = span_block_index(span, block);
+    return span->free[index / 64] >> (index % 64) & 1;
+}
+
 ALWAYS_INLINE void span_give(struct span *span, const void *block)
 {
     size_t index = span_block_index(span, block);

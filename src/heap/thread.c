@@ -10,15 +10,12 @@
 #include <pthread.h>
 #include <string.h>
 
-/* With no background thread, frees are what makes time pass. */
-#define FREES_PER_UPKEEP 256
-
 /* While the footprint grows, unused bins are swept this often, so that their spans serve first. */
 #define GRANULES_PER_SWEEP (2 * MIB / GRANULE)
 
 struct thread {
     struct link link;
-    int id;
+    struct thread_id id;
     unsigned emptied_at_request;
     uint32_t swept_at_time;
     size_t swept_at_fresh_count;
@@ -127,7 +124,9 @@ void *thread_allocate(unsigned size_class)
 void thread_check_not_freed(size_t size_class, const void *block)
 {
     if (UNLIKELY(*cache_mark_in(block, size_class_is_small(size_class)) ==
-                 cache_mark_for(secret, block)))
+                 cache_mark_for(secret, block)) &&
+        (cache_holds(thread_cache, (unsigned)size_class, block) ||
+         central_holds((unsigned)size_class, block)))
         message_abort("double free", block);
 }
 

@@ -7,6 +7,9 @@
 /* What is kept for reuse goes back after one to two such periods without use. */
 #define DECAY_PERIOD_MS 1000U
 
+/* With no background thread, frees are what makes time pass. */
+#define FREES_PER_UPKEEP 256
+
 /* Never NULL: a thread without a cache points at an all-zero one. */
 extern HIDDEN THREAD_LOCAL struct cache *thread_cache;
 
@@ -15,7 +18,7 @@ void thread_start(void);
 /* NULL if memory ran out. */
 void *thread_allocate(unsigned size_class);
 void thread_free(unsigned size_class, void *block);
-/* Aborts if the block is marked as freed. */
+/* Aborts if the block is free. One that is still in another thread's cache goes unseen. */
 void thread_check_not_freed(size_t size_class, const void *block);
 
 /* Sweeps or empties this thread's cache if that is due. */

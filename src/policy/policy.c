@@ -17,24 +17,12 @@ static bool is_counting(void)
     return settings.report || LOAD_RELAXED(counting_on_request);
 }
 
-static void free_foreign_first(void *block)
-{
-    if (!startup_ensure())
-        return;
-    void (*first)(void *) = free_foreign_first;
-    atomic_compare_exchange_strong(&policy_free_foreign, &first,
-                                   tables.observed ? policy_free_slowly : backend.release);
-    policy_free_slowly(block);
-}
-
-void (*_Atomic policy_free_foreign)(void *block) = free_foreign_first;
-
 void policy_start_counting(void)
 {
     if (atomic_exchange(&counting_on_request, true))
         return;
     tables_close();
-    atomic_store(&policy_free_foreign, policy_free_slowly);
+    foreign_divert();
 }
 
 /* False if no allocator could meet the request. Some glibc releases overflow on such. */
@@ -121,6 +109,8 @@ void policy_free_slowly(void *block)
         return;
     int saved_errno = errno;
     before_release(block);
+    if (heap_owns(block))
+        foreign_drive_decay();
     if (is_counting())
         counters_add_free();
     if (settings.diagnose)

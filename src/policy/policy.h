@@ -6,6 +6,7 @@
 #include "base/entry.h"
 #include "diagnose/track.h"
 #include "heap/heap.h"
+#include "policy/foreign.h"
 #include "policy/tables.h"
 
 /* Slow paths. `align` is a power of two, or 0 if the caller asked for none. They set errno to
@@ -37,9 +38,6 @@ ALWAYS_INLINE void policy_check_claim(void *block, struct claim claim)
         track_check_claim(block, claim);
 }
 
-/* The backend's free, or the slow path while that must see every call. */
-extern HIDDEN void (*_Atomic policy_free_foreign)(void *block);
-
 /* A block from this thread's cache, or NULL. `align` is a power of two. */
 ALWAYS_INLINE void *policy_try_cache(size_t size, size_t align)
 {
@@ -62,7 +60,7 @@ ALWAYS_INLINE void policy_free(void *block)
 {
     size_t size_class = page_map_class(block);
     if (UNLIKELY(!size_class_is_small(size_class)) && size_class == CLASS_NONE)
-        atomic_load_explicit(&policy_free_foreign, memory_order_acquire)(block);
+        atomic_load_explicit(&foreign_free, memory_order_acquire)(block);
     else if (UNLIKELY(!cache_push(thread_cache, size_class, block)))
         policy_free_slowly(block);
 }

@@ -28,9 +28,14 @@ static void get_stats(struct aligned_stats *result, size_t size)
     memcpy(result, &stats, (size_t)stats.size);
 }
 
+static void announce_aligned_malloc(void)
+{
+    policy_announce(ENTRY_ALIGNED_MALLOC);
+}
+
 const struct services *services_offered(void)
 {
     static const struct services services = {sizeof services, allocate_zeroed, reallocate,
-                                             get_stats};
+                                             get_stats, announce_aligned_malloc};
     return startup_is_active() ? &services : NULL;
 }

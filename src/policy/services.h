@@ -20,6 +20,8 @@ struct services {
     void *(*allocate_zeroed)(size_t align, size_t size);
     void *(*reallocate)(void *block, size_t align, size_t size);
     void (*get_stats)(struct aligned_stats *stats, size_t size);
+    /* The next call of memalign is made for aligned_malloc. */
+    void (*announce_aligned_malloc)(void);
 };
 
 /* NULL unless this copy serves the process. */

@@ -25,85 +25,86 @@ static size_t utf8_length(const unsigned char *text)
     return code >= least[length] && code <= 0x10ffff && (code >> 11) != 0x1b ? length : 0;
 }
 
-static void print_string(FILE *out, const char *string)
+static void print_string(struct page *out, const char *string)
 {
-    fputc('"', out);
+    page_print(out, "\"");
     for (const unsigned char *text = (const unsigned char *)string; *text != '\0';) {
         size_t length = utf8_length(text);
         if (length == 0)
-            fputs("\\ufffd", out);
+            page_print(out, "\\ufffd");
         else if (*text < ' ' || *text == '"' || *text == '\\')
-            fprintf(out, "\\u%04x", *text);
+            page_print(out, "\\u%04x", *text);
         else
-            fwrite(text, 1, length, out);
+            page_print(out, "%.*s", (int)length, (const char *)text);
         text += length > 0 ? length : 1;
     }
-    fputc('"', out);
+    page_print(out, "\"");
 }
 
-static void print_tally(FILE *out, struct aligned_tally tally)
+static void print_tally(struct page *out, struct aligned_tally tally)
 {
-    fprintf(out, "\"calls\": %" PRIu64 ", \"bytes\": %" PRIu64, tally.calls, tally.bytes);
+    page_print(out, "\"calls\": %" PRIu64 ", \"bytes\": %" PRIu64, tally.calls, tally.bytes);
 }
 
-static void print_histogram(FILE *out, const char *key, const char *bound_key,
+static void print_histogram(struct page *out, const char *key, const char *bound_key,
                             const struct aligned_tally *by_log, size_t count)
 {
     const char *separator = "";
-    fprintf(out, "  \"%s\": [", key);
+    page_print(out, "  \"%s\": [", key);
     for (size_t log = 0; log < count; log++) {
         if (by_log[log].calls == 0)
             continue;
-        fprintf(out, "%s\n    {\"%s\": %" PRIu64 ", ", separator, bound_key, UINT64_C(1) << log);
+        page_print(out, "%s\n    {\"%s\": %" PRIu64 ", ", separator, bound_key, UINT64_C(1) << log);
         print_tally(out, by_log[log]);
-        fputc('}', out);
+        page_print(out, "}");
         separator = ",";
     }
-    fputs("\n  ],\n", out);
+    page_print(out, "\n  ],\n");
 }
 
-static void print_entry_points(FILE *out, const struct aligned_stats *stats)
+static void print_entry_points(struct page *out, const struct aligned_stats *stats)
 {
-    fputs("  \"entry_points\": {", out);
+    page_print(out, "  \"entry_points\": {");
     for (size_t i = 0; i < stats->entry_point_count; i++) {
-        fprintf(out, "%s\n    \"%s\": {", i > 0 ? "," : "", stats->entry_point_names[i]);
+        page_print(out, "%s\n    \"%s\": {", i > 0 ? "," : "", stats->entry_point_names[i]);
         print_tally(out, stats->by_entry_point[i]);
-        fputc('}', out);
+        page_print(out, "}");
     }
-    fputs("\n  },\n", out);
+    page_print(out, "\n  },\n");
 }
 
-static void print_rules(FILE *out, const struct aligned_stats *stats)
+static void print_rules(struct page *out, const struct aligned_stats *stats)
 {
-    fputs("  \"rules\": [", out);
+    page_print(out, "  \"rules\": [");
     for (size_t i = 0; i < stats->rule_count; i++) {
         const struct aligned_rule_stats *rule = &stats->rules[i];
-        fprintf(out,
-                "%s\n    {\"alignment\": %" PRIu64 ", \"min_size\": %" PRIu64
-                ", \"raised\": %" PRIu64 ", \"padding_bytes\": %" PRIu64 "}",
-                i > 0 ? "," : "", rule->alignment, rule->min_size, rule->raised,
-                rule->padding_bytes);
+        page_print(out,
+                   "%s\n    {\"alignment\": %" PRIu64 ", \"min_size\": %" PRIu64
+                   ", \"raised\": %" PRIu64 ", \"padding_bytes\": %" PRIu64 "}",
+                   i > 0 ? "," : "", rule->alignment, rule->min_size, rule->raised,
+                   rule->padding_bytes);
     }
-    fputs("\n  ],\n", out);
+    page_print(out, "\n  ],\n");
 }
 
-void format_as_json(FILE *out, const struct aligned_stats *stats, const char *program)
+void format_as_json(struct page *out, const struct aligned_stats *stats, const char *program)
 {
-    fprintf(out, JSON_REPORT_HEAD "  \"program\": ", getpid());
+    page_print(out, JSON_REPORT_HEAD "  \"program\": ", getpid());
     print_string(out, program);
-    fprintf(out, ",\n  \"backend\": \"%s\",\n  \"passthrough\": %s,\n  \"exact\": %s,\n  ",
-            stats->backend, settings.passthrough ? "true" : "false",
-            settings.exact ? "true" : "false");
+    page_print(out, ",\n  \"backend\": \"%s\",\n  \"passthrough\": %s,\n  \"exact\": %s,\n  ",
+               stats->backend, settings.passthrough ? "true" : "false",
+               settings.exact ? "true" : "false");
     print_tally(out, stats->total);
-    fprintf(out, ",\n  \"failures\": %" PRIu64 ",\n  \"frees\": %" PRIu64 ",\n", stats->failures,
-            stats->frees);
+    page_print(out, ",\n  \"failures\": %" PRIu64 ",\n  \"frees\": %" PRIu64 ",\n", stats->failures,
+               stats->frees);
     print_rules(out, stats);
     print_entry_points(out, stats);
     print_histogram(out, "alignments", "alignment", stats->by_alignment,
                     COUNT_OF(stats->by_alignment));
     print_histogram(out, "sizes", "up_to", stats->by_size, COUNT_OF(stats->by_size));
-    fprintf(out, "  \"huge_pages\": {\"min_size\": %zu, ", settings.huge_from);
+    page_print(out, "  \"huge_pages\": {\"min_size\": %zu, ", settings.huge_from);
     print_tally(out, stats->on_huge_pages);
-    fprintf(out, ", \"obtained_bytes\": %" PRIu64 "},\n  \"peak_resident_bytes\": %" PRIu64 "\n}\n",
-            stats->huge_page_bytes_obtained, stats->peak_resident_bytes);
+    page_print(out,
+               ", \"obtained_bytes\": %" PRIu64 "},\n  \"peak_resident_bytes\": %" PRIu64 "\n}\n",
+               stats->huge_page_bytes_obtained, stats->peak_resident_bytes);
 }

@@ -11,6 +11,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/file.h>
@@ -26,6 +27,18 @@ static struct {
     char program[PATH_MAX];
 } report;
 
+/* False if our parent has put another file at the descriptor: a pipe that it reads, for example. */
+static bool learn_owner(int descriptor)
+{
+    char *rest = secure_getenv(REPORT_OWNER_VARIABLE);
+    report.owner = rest ? (int)strtol(rest, &rest, 10) : getpid();
+    if (descriptor < 0 || !rest || *rest == '\0')
+        return true;
+    struct stat file;
+    return fstat(descriptor, &file) == 0 && file.st_dev == strtoull(rest, &rest, 10) &&
+           file.st_ino == strtoull(rest, &rest, 10);
+}
+
 void report_prepare(void)
 {
     const char *file = settings.report_file;
@@ -35,14 +48,25 @@ void report_prepare(void)
                      errno == ENAMETOOLONG ? "the path is too long" : "no current directory");
         return;
     }
+    if (!learn_owner(descriptor))
+        return;
     report.errors = stream_remember(STDERR_FILENO);
     report.output = descriptor == STDERR_FILENO ? report.errors : stream_remember(descriptor);
-    const char *owner = secure_getenv(REPORT_OWNER_VARIABLE);
-    report.owner = owner ? (int)strtol(owner, NULL, 10) : getpid();
     /* Programs overwrite their arguments to change their titles. */
     const char *program = (const char *)getauxval(AT_EXECFN);
     snprintf(report.program, sizeof report.program, "%s", program ? program : "");
     report.prepared = true;
+}
+
+void report_after_fork_in_child(void)
+{
+    if (!report.prepared)
+        return;
+    /* A daemon would hold the pipe open, and whoever started it would wait for ever. */
+    int saved_errno = errno;
+    stream_close_copy(&report.errors);
+    stream_close_copy(&report.output);
+    errno = saved_errno;
 }
 
 static bool holds_owners_report(const char *path)
@@ -86,6 +110,11 @@ static int write_file(char path[PATH_MAX], const char *bytes, size_t count)
 static void deliver(const char *bytes, size_t count)
 {
     if (report.pattern[0] == '\0') {
+        /* exit flushes only after us, and the program's own output must come first. */
+        if (report.output.original == STDOUT_FILENO && ftrylockfile(stdout) == 0) {
+            fflush(stdout);
+            funlockfile(stdout);
+        }
         stream_write(stream_descriptor(&report.output), bytes, count);
         return;
     }
@@ -101,19 +130,11 @@ void report_write(void)
 {
     if (!report.prepared)
         return;
-    /* Static, as the thread that exits may have a small stack. Read before anything here allocates.
-     */
+    /* Static, as the thread that exits may have a small stack. */
     static struct aligned_stats stats;
+    static struct page page;
     counters_read(&stats);
-
+    (settings.report_file ? format_as_json : format_as_text)(&page, &stats, report.program);
     /* In one piece, so that the reports of several processes do not mingle. */
-    char *bytes = NULL;
-    size_t count = 0;
-    FILE *out = open_memstream(&bytes, &count);
-    if (!out)
-        return;
-    (settings.report_file ? format_as_json : format_as_text)(out, &stats, report.program);
-    if (fclose(out) == 0)
-        deliver(bytes, count);
-    free(bytes);
+    deliver(page.bytes, page.length);
 }

@@ -55,3 +55,10 @@ int stream_write(int descriptor, const char *bytes, size_t count)
     pthread_sigmask(SIG_SETMASK, &earlier, NULL);
     return error;
 }
+
+void stream_close_copy(struct stream *stream)
+{
+    if (leads_to(stream->copy, stream))
+        close(stream->copy);
+    stream->copy = -1;
+}

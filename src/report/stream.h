@@ -7,7 +7,7 @@
 
 struct stream {
     int original;
-    int copy; /* -1 if the original was not open */
+    int copy; /* -1 if there is none */
     dev_t device;
     ino_t inode;
 };
@@ -16,6 +16,8 @@ struct stream stream_remember(int descriptor);
 
 /* A descriptor that still leads to the same file, or -1. */
 int stream_descriptor(const struct stream *stream);
+
+void stream_close_copy(struct stream *stream);
 
 /* Returns 0 or an error number. A closed pipe raises no SIGPIPE. */
 int stream_write(int descriptor, const char *bytes, size_t count);

@@ -11,6 +11,15 @@
  * small steps pays for few copies. The spare pages are not touched. */
 #define ROOMY_MIN (4 * KIB)
 
+/* A block that shrinks by less than half stays as it is, but gives back the pages beyond this. */
+#define TAIL_KEPT_MAX (32 * MIB)
+
+static void recover_memory(void)
+{
+    os_read_address_limit();
+    heap_trim();
+}
+
 static void *try_allocate(const struct request *request)
 {
     bool zeroed = request->flags & BLOCK_ZEROED;
@@ -29,7 +38,7 @@ void *route_allocate(struct request request)
 {
     void *block = try_allocate(&request);
     if (UNLIKELY(!block)) {
-        heap_trim();
+        recover_memory();
         block = try_allocate(&request);
     }
     return block;
@@ -45,6 +54,14 @@ static bool still_fits(const void *block, size_t usable, const struct request *r
     return request->size <= usable && is_aligned(block, request->align) &&
            usable / 2 <= round_up(request->size, request->align) &&
            is_on_the_right_pages(block, request);
+}
+
+static void purge_far_tail(char *block, size_t usable, size_t size)
+{
+    if (usable - size > TAIL_KEPT_MAX) {
+        char *tail = align_pointer(block + size, TAIL_KEPT_MAX);
+        os_purge(tail, (size_t)(block + usable - tail));
+    }
 }
 
 static size_t with_room_to_grow(size_t usable, const struct request *request)
@@ -77,7 +94,7 @@ static void *reallocate_in_backend(void *block, size_t size)
     size = max_size(size, MALLOC_ALIGN);
     void *resized = backend.resize(block, size);
     if (UNLIKELY(!resized)) {
-        heap_trim();
+        recover_memory();
         resized = backend.resize(block, size);
     }
     return resized;
@@ -89,8 +106,10 @@ void *route_reallocate(void *block, struct request request)
     if (!in_heap && request.plain)
         return reallocate_in_backend(block, request.size);
     size_t usable = in_heap ? heap_live_size(block) : backend.usable_size(block);
-    if (still_fits(block, usable, &request))
+    if (still_fits(block, usable, &request)) {
+        purge_far_tail(block, usable, request.size);
         return block;
+    }
     struct request generous = request;
     generous.flags |= request.size > usable ? BLOCK_GROWING : 0;
     void *moved = try_reallocate(block, usable, with_room_to_grow(usable, &request), generous);
@@ -99,7 +118,7 @@ void *route_reallocate(void *block, struct request request)
     /* A block that only shrinks can stay as it is. */
     if (request.size <= usable && is_aligned(block, request.align))
         return block;
-    heap_trim();
+    recover_memory();
     return try_reallocate(block, usable, request.size, request);
 }
 

@@ -2,10 +2,15 @@
 #include "host.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <pthread.h>
+#include <setjmp.h>
 #include <signal.h>
+#include <sys/epoll.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #ifdef __x86_64__
@@ -134,6 +139,22 @@ static void on_thread_stack(void)
     run_in_thread(on_stack);
 }
 
+static void on_coroutine_stack(void)
+{
+    ucontext_t coroutine;
+    getcontext(&coroutine);
+    coroutine.uc_stack = (stack_t){.ss_sp = wrapped_malloc(64 * KIB), .ss_size = 64 * KIB};
+    makecontext(&coroutine, on_stack, 0);
+    setcontext(&coroutine);
+}
+
+static void in_freed_block(void)
+{
+    void *block = wrapped_malloc(100);
+    free(opaque_pointer(block));
+    store_avx(block);
+}
+
 static void in_child(void)
 {
     int status = 0;
@@ -166,6 +187,21 @@ static void handler_that_returns(void)
     sigprocmask(SIG_BLOCK, &others, NULL);
     sigaction(SIGSEGV, &(struct sigaction){.sa_handler = ignore, .sa_flags = (int)SA_RESETHAND},
               NULL);
+    avx();
+}
+
+static sigjmp_buf recovery;
+
+static void recover(int number)
+{
+    siglongjmp(recovery, number);
+}
+
+static void recovers_once(void)
+{
+    sigaction(SIGSEGV, &(struct sigaction){.sa_handler = recover, .sa_flags = (int)SA_RESETHAND},
+              NULL);
+    (void)sigsetjmp(recovery, 1);
     avx();
 }
 
@@ -217,6 +253,32 @@ static void sent_by_kill(void)
     raise(SIGSEGV);
 }
 
+/* The child's SIGCHLD comes during the wait. A signal that is handled must still end one. */
+static void ignored_signal(void)
+{
+    struct epoll_event event;
+    int nothing = epoll_create1(0);
+    if (fork() == 0)
+        _exit(usleep(50000));
+    REQUIRE(epoll_wait(nothing, &event, 1, 300) == 0);
+    signal(SIGALRM, ignore);
+    ualarm(50000, 50000);
+    REQUIRE(epoll_wait(nothing, &event, 1, -1) < 0 && errno == EINTR);
+}
+
+static void as_subreaper(void)
+{
+    REQUIRE(prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0);
+    REQUIRE(execv(arguments[2], arguments + 2) == 0);
+}
+
+static void no_children(void)
+{
+    int is_subreaper = 0;
+    prctl(PR_GET_CHILD_SUBREAPER, &is_subreaper, 0, 0, 0);
+    REQUIRE(is_subreaper && waitpid(-1, NULL, WNOHANG) < 0);
+}
+
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
@@ -240,9 +302,17 @@ int main(int argc, char **argv)
         {"inaccessible", inaccessible},
         {"privileged", privileged_instruction},
         {"sent", sent_by_kill},
+        {"coroutine-stack", on_coroutine_stack},
+        {"freed", in_freed_block},
+        {"recovers-once", recovers_once},
+        {"ignored-signal", ignored_signal},
+        {"as-subreaper", as_subreaper},
+        {"no-children", no_children},
         {NULL, NULL},
     };
     arguments = argv;
+    if (argc == 2 && strcmp(argv[1], "without-library") == 0)
+        store_sse((char *)wrapped_malloc(100) + 8);
     REQUIRE(probe_is_injected());
     return (int)opaque((size_t)run_scenario(scenarios, argc, argv));
 }

@@ -45,7 +45,10 @@ int alive;
 int constructions_left;
 
 struct counted {
-    explicit counted(int /*unused*/ = 0)
+    counted() : counted(0)
+    {
+    }
+    explicit counted(int /*unused*/)
     {
         if (constructions_left-- == 0)
             throw std::runtime_error("constructor");
@@ -78,7 +81,8 @@ void smart_pointers()
         REQUIRE(is_aligned(one.get(), 512) && is_aligned(shared.get(), 512));
         REQUIRE(is_aligned(many.get(), 4096) && many.get_deleter().size() == 10);
         REQUIRE(is_aligned(zeros.get(), 128) && is_all_zero(zeros.get(), 1000 * sizeof(int)));
-        REQUIRE(alive == 13 && aligned::make_unique<char[]>(0));
+        const auto rows = aligned::make_unique<counted[][4], 512>(3);
+        REQUIRE(is_aligned(rows.get(), 512) && alive == 25 && aligned::make_unique<char[]>(0));
     }
     REQUIRE(alive == 0);
 }

@@ -183,6 +183,19 @@ static void limited_then_mmap(void)
     REQUIRE(mmap(NULL, 150 * MIB, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED);
 }
 
+/* With no rule, plain calls never reach the heap. Polls instead of timing. */
+static void decay_under_plain_use(void)
+{
+    size_t before = probe_resident();
+    free(memset(require_aligned(aligned_alloc(64, 50 * MIB), 64), 1, 50 * MIB));
+    for (size_t poll = 0; poll < 3000 && probe_resident() > before + 8 * MIB; poll++) {
+        for (size_t i = 0; i < 100; i++)
+            free(malloc(100));
+        usleep(10000);
+    }
+    REQUIRE(probe_resident() <= before + 8 * MIB);
+}
+
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
@@ -193,6 +206,7 @@ int main(int argc, char **argv)
         {"short-threads", short_threads},
         {"limited-address-space", limited_address_space},
         {"limited-then-mmap", limited_then_mmap},
+        {"decay-under-plain-use", decay_under_plain_use},
         {NULL, NULL},
     };
     REQUIRE(probe_is_injected());

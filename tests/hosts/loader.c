@@ -5,6 +5,10 @@
 #include <dlfcn.h>
 #include <pthread.h>
 
+#ifndef RTLD_DEEPBIND /* musl */
+#define RTLD_DEEPBIND 0
+#endif
+
 static const char *library_path;
 
 static void *open_library(int flags)
@@ -17,10 +21,10 @@ static void *open_library(int flags)
 }
 
 /* libaligned.so, loaded late: its blocks must be the process's, even from its standard names. */
-static void dormant_copy(void)
+static void use_dormant_copy(int flags)
 {
     const char *provider = probe_provider("malloc");
-    void *library = open_library(RTLD_GLOBAL);
+    void *library = open_library(flags);
     void *(*allocate)(size_t, size_t) = dlsym(library, "aligned_malloc");
     void *(*zeroed)(size_t, size_t, size_t) = dlsym(library, "aligned_calloc");
     void *(*resize)(void *, size_t, size_t) = dlsym(library, "aligned_realloc");
@@ -40,6 +44,16 @@ static void dormant_copy(void)
         its_free(malloc(size));
     }
     REQUIRE(strcmp(provider, probe_provider("malloc")) == 0);
+}
+
+static void dormant_copy(void)
+{
+    use_dormant_copy(RTLD_GLOBAL);
+}
+
+static void dormant_deepbound_copy(void)
+{
+    use_dormant_copy(RTLD_DEEPBIND);
 }
 
 static void *hold_across_dlclose(void *unused)
@@ -69,16 +83,12 @@ static void dlclose_while_threads_hold_blocks(void)
 /* The plug-in's free is libc's own. Runs under ALIGNED_MIN_ALIGN=64. */
 static void deepbind(void)
 {
-#ifdef RTLD_DEEPBIND
     REQUIRE(probe_is_injected());
     void (*release)(void *) = dlsym(open_library(RTLD_DEEPBIND), "neighbour_release");
     for (size_t size = 1; size < 8 * MIB; size *= 2) {
         release(require_aligned(malloc(size), 64));
         release(require_aligned(realloc(calloc(1, size), 2 * size), 64));
     }
-#else
-    REQUIRE(!"RTLD_DEEPBIND");
-#endif
 }
 
 /* A C++ plug-in, whose runtime is not in the global scope. */
@@ -92,6 +102,7 @@ int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
         {"dormant-copy", dormant_copy},
+        {"dormant-deepbound-copy", dormant_deepbound_copy},
         {"dlclose", dlclose_while_threads_hold_blocks},
         {"deepbind", deepbind},
         {"plug-in", plugin_main},

@@ -72,6 +72,24 @@ static void use_and_trim_a_big_block(void)
     trim(0);
 }
 
+static void exit_now(int number)
+{
+    exit(number == SIGALRM ? EXIT_SUCCESS : EXIT_FAILURE);
+}
+
+static void exit_in_the_allocator(void)
+{
+    signal(SIGALRM, exit_now);
+    ualarm(1000, 0);
+    for (;;)
+        free(aligned_alloc(64, MIB));
+}
+
+static void print_text(void)
+{
+    fputs("buffered ", stdout);
+}
+
 /* Runs the remaining arguments with transparent huge pages switched off. */
 static void without_huge_pages(void)
 {
@@ -91,6 +109,8 @@ int main(int argc, char **argv)
         {"orphan", leave_a_child_behind},
         {"big-block", use_and_trim_a_big_block},
         {"without-huge-pages", without_huge_pages},
+        {"exit-in-the-allocator", exit_in_the_allocator},
+        {"print", print_text},
         {NULL, NULL},
     };
     arguments = argv;

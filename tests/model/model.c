@@ -52,7 +52,8 @@ static void allocate(const struct model *model, struct shadow *slot, struct dice
     static const enum entry resizers[] = {ENTRY_REALLOC, ENTRY_REALLOCARRAY, ENTRY_ALIGNED_REALLOC};
     struct shadow wanted = {.size = pick_size(model, dice)};
     wanted.stamp = (unsigned)dice_roll(dice, 256) * 16 + (unsigned)(slot - model->slots);
-    wanted.entry = slot->block ? resizers[dice_roll(dice, 3)] : dice_roll(dice, ENTRY_COUNT);
+    wanted.entry =
+        slot->block ? resizers[dice_roll(dice, 3)] : (enum entry)dice_roll(dice, ENTRY_COUNT);
     if (entry_takes_alignment(wanted.entry))
         wanted.align = pick_alignment(model, dice);
     if (slot->block && slot->size < 8 * MIB && one_in(dice, 2))

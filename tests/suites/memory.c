@@ -98,6 +98,14 @@ START_TEST(a_shrinking_block_gives_up_its_tail)
     EXPECT_BELOW(probe_resident(), before + 30 * MIB);
 }
 
+START_TEST(so_does_a_giant_that_shrinks_by_less_than_half)
+{
+    size_t before = baseline();
+    char *block = realloc(written(400 * MIB), 210 * MIB);
+    EXPECT(block[210 * MIB - 1] == 1);
+    EXPECT_BELOW(probe_resident(), before + 245 * MIB);
+}
+
 START_TEST(equal_arrays_start_in_different_cache_sets)
 {
     const size_t sizes[] = {16 * KIB, 64 * KIB, 256 * KIB, 65537 * sizeof(float), MIB};
@@ -187,6 +195,7 @@ START_TEST(the_caches_of_64_threads_are_bounded)
 SUITE(memory, big_blocks_between_kept_small_ones_do_not_pile_up,
       buffers_between_kept_small_blocks_do_not_pile_up, small_blocks_have_no_header, calloc_is_lazy,
       a_growing_block_rarely_moves, a_shrinking_block_gives_up_its_tail,
-      equal_arrays_start_in_different_cache_sets, memory_freed_in_one_class_serves_others,
-      what_is_kept_is_bounded, trim_gives_everything_back_at_once,
-      what_is_kept_decays_under_light_use, the_caches_of_64_threads_are_bounded)
+      so_does_a_giant_that_shrinks_by_less_than_half, equal_arrays_start_in_different_cache_sets,
+      memory_freed_in_one_class_serves_others, what_is_kept_is_bounded,
+      trim_gives_everything_back_at_once, what_is_kept_decays_under_light_use,
+      the_caches_of_64_threads_are_bounded)

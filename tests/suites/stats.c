@@ -32,20 +32,21 @@ START_TEST(every_call_is_counted)
     }
     free(reallocarray(valloc(1), 3, 1));
     free(aligned_calloc(64, 1, 1));
+    free(aligned_malloc(64, 1));
     EXPECT(!malloc(opaque(SIZE_MAX)));
     struct aligned_stats after = read_stats();
 
 #define RISE(member) (after.member - before.member)
-    ck_assert_uint_eq(RISE(total.calls), 3003);
-    ck_assert_uint_eq(RISE(total.bytes), 1000 * (10 + 1100 + 100) + 5);
-    ck_assert_uint_eq(RISE(frees), 3002);
+    ck_assert_uint_eq(RISE(total.calls), 3004);
+    ck_assert_uint_eq(RISE(total.bytes), 1000 * (10 + 1100 + 100) + 6);
+    ck_assert_uint_eq(RISE(frees), 3003);
     ck_assert_uint_eq(RISE(failures), 1);
     ck_assert_uint_eq(RISE(by_alignment[8].calls), 1000);
     ck_assert_uint_eq(RISE(by_alignment[9].bytes), 100000);
     ck_assert_uint_eq(RISE(by_size[11].calls), 1000);
     ck_assert_uint_eq(RISE(rules[0].raised), 1000);
     ck_assert_uint_eq(RISE(rules[0].padding_bytes), 1000 * (1280 - 1104));
-    const char *const once[] = {"reallocarray", "valloc", "aligned_calloc"};
+    const char *const once[] = {"reallocarray", "valloc", "aligned_calloc", "aligned_malloc"};
     for (size_t i = 0; i < COUNT_OF(once); i++)
         ck_assert_uint_eq(calls_of(&after, once[i]), 1);
     ck_assert_uint_eq(calls_of(&after, "memalign"), 0);

@@ -1,0 +1,13 @@
+/* A report's text, built without allocating: exit may be called by a signal handler that has
+ * interrupted the allocator. */
+#pragma once
+
+#include <stddef.h>
+
+struct page {
+    size_t length;
+    /* Holds the longest report: every row, and a path of which every byte is escaped. */
+    char bytes[48 * 1024];
+};
+
+__attribute__((format(printf, 2, 3))) void page_print(struct page *page, const char *format, ...);

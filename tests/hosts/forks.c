@@ -1,0 +1,106 @@
+/* Forks at moments that deadlock or confuse an allocator. Runs under ALIGNED_MIN_ALIGN=64. */
+#include "base/compiler.h"
+#include "host.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static void require_success(pid_t child)
+{
+    int status = -1;
+    REQUIRE(waitpid(child, &status, 0) == child && status == 0);
+}
+
+static void fork_and_wait(void)
+{
+    pid_t child = fork();
+    if (child == 0)
+        _exit(EXIT_SUCCESS);
+    require_success(child);
+}
+
+static void *read_lines(void *file)
+{
+    for (;;) {
+        char *line = NULL;
+        rewind(file);
+        REQUIRE(getline(&line, &(size_t){0}, file) > 0);
+        free(line);
+    }
+    return NULL;
+}
+
+static void *flush_all(void *unused)
+{
+    while (fflush(NULL) == 0)
+        usleep(10);
+    return unused;
+}
+
+/* One thread holds a stream and allocates. Another holds the list of streams and waits for it. */
+static void beside_stdio(void)
+{
+    pthread_t thread;
+    FILE *file = tmpfile();
+    REQUIRE(file && fprintf(file, "%400000s", "") > 0);
+    REQUIRE(pthread_create(&thread, NULL, read_lines, file) == 0);
+    REQUIRE(pthread_create(&thread, NULL, flush_all, NULL) == 0);
+    for (size_t i = 0; i < 300; i++)
+        fork_and_wait();
+    _exit(EXIT_SUCCESS);
+}
+
+static volatile sig_atomic_t forks;
+
+static void fork_in_handler(int number)
+{
+    (void)number;
+    fork_and_wait();
+    if (++forks < 200)
+        ualarm(500, 0);
+}
+
+static void in_a_signal_handler(void)
+{
+    signal(SIGALRM, fork_in_handler);
+    ualarm(500, 0);
+    while (forks < 200)
+        free(require_aligned(malloc(MIB), 64));
+}
+
+static void *allocate_all_but(void *cached)
+{
+    for (size_t i = 0; i < 2000; i++)
+        REQUIRE(malloc(64) != cached);
+    return NULL;
+}
+
+/* As _Fork and sandboxes do. The child's first thread must not take the main thread for dead. */
+static void without_handlers(void)
+{
+    void *cached = malloc(64);
+    free(opaque_pointer(cached));
+    pid_t child = (pid_t)syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
+    if (child == 0) {
+        pthread_t thread;
+        REQUIRE(pthread_create(&thread, NULL, allocate_all_but, cached) == 0);
+        pthread_join(thread, NULL);
+        _exit(EXIT_SUCCESS);
+    }
+    require_success(child);
+}
+
+int main(int argc, char **argv)
+{
+    static const struct scenario scenarios[] = {
+        {"beside-stdio", beside_stdio},
+        {"in-a-signal-handler", in_a_signal_handler},
+        {"without-handlers", without_handlers},
+        {NULL, NULL},
+    };
+    REQUIRE(probe_is_injected());
+    return run_scenario(scenarios, argc, argv);
+}
