@@ -45,8 +45,9 @@ void cxx_throw_bad_alloc(void)
 
 void cxx_handle_failed_new(void)
 {
-    new_handler *(*get_new_handler)(void) =
-        linked_get_new_handler ? linked_get_new_handler : find(GET_NEW_HANDLER);
+    new_handler *(*get_new_handler)(void) = linked_get_new_handler;
+    if (!get_new_handler)
+        get_new_handler = find(GET_NEW_HANDLER);
     new_handler *handler = get_new_handler ? get_new_handler() : NULL;
     if (!handler)
         cxx_throw_bad_alloc();

@@ -1,5 +1,6 @@
 /* PROGRAM THREADS OPERATIONS SEED: runs the model under the settings in the environment. */
 #include "base/compiler.h"
+#include "base/standard.h"
 #include "model/model.h"
 
 #include <inttypes.h>
@@ -53,6 +54,8 @@ int main(int argc, char **argv)
     for (; done < operations; done += steps_per_round * threads)
         run_round(threads, &dice);
     model_release_all(&model);
+    /* LeakSanitizer cannot see the records of what the heap keeps. */
+    malloc_trim(0);
     printf("%" PRIu64 " operations\n", done);
     return EXIT_SUCCESS;
 }

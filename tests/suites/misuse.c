@@ -47,20 +47,6 @@ static void free_in_two_threads(size_t size)
     free(block);
 }
 
-/* The thread's exit empties its span, whose memory the next large block gets. */
-static void *use_briefly(void *size)
-{
-    free(malloc((size_t)size));
-    return NULL;
-}
-
-static void use_in_a_short_thread(size_t size)
-{
-    pthread_t thread;
-    EXPECT(pthread_create(&thread, NULL, use_briefly, (void *)size) == 0);
-    pthread_join(thread, NULL);
-}
-
 static void resize_after_free(size_t size)
 {
     opaque_pointer(realloc(freed_block(size), size));
@@ -102,20 +88,19 @@ START_TEST(a_double_free_aborts)
         expect_abort(free_twice_after_others, count, "libaligned: double free");
 }
 
-/* Unwritten bytes hold the marks of earlier blocks, and realloc carries them about. */
-START_TEST(stale_marks_are_no_double_free)
+/* A later block's unwritten bytes hold old marks, and realloc can carry one back to its address. */
+START_TEST(a_stale_mark_is_no_double_free)
 {
-    char *blocks[16] = {NULL};
-    uint64_t random = 1;
-    for (size_t step = 0; step < 100000; step++) {
-        char **block = &blocks[random_below(&random, COUNT_OF(blocks))];
-        size_t size = (size_t)16 << random_below(&random, 16);
-        if (step % 4 == 0)
-            free(*block);
-        *block =
-            ALIGNED(realloc(step % 4 == 0 ? NULL : *block, size + random_below(&random, size)), 64);
-        if (step % 64 == 0)
-            use_in_a_short_thread(size);
+    static char stale[20 * KIB];
+    for (size_t size = 20; size <= sizeof stale; size *= 4) {
+        void *block = freed_block(size);
+        memcpy(stale, block, size);
+        free(malloc(size));
+        for (size_t tries = 0; malloc(size) != block; tries++)
+            EXPECT(tries < 1000);
+        memcpy(block, stale, size);
+        EXPECT(realloc(block, size) == block);
+        free(opaque_pointer(block));
     }
 }
 
@@ -149,6 +134,6 @@ START_TEST(a_write_after_free_does_not_steer_the_heap)
         EXPECT(ALIGNED(malloc(64), 64) != target);
 }
 
-SUITE(misuse, a_double_free_aborts, stale_marks_are_no_double_free,
+SUITE(misuse, a_double_free_aborts, a_stale_mark_is_no_double_free,
       freeing_the_middle_of_a_block_aborts, freed_blocks_hold_no_pointers,
       a_write_after_free_does_not_steer_the_heap)
