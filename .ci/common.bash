@@ -24,7 +24,7 @@ fresh_build() {
 
 # Runs the tests of the current build, and prints one line if they pass.
 check_build() {
-    if ! quietly make check "$@"; then
+    if ! quietly make check; then
         cat tests/scripts/*.log | grep -A8 '^not ok' | grep -E '^(not ok|#)' | head -n 100
         return 1
     fi

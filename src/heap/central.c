@@ -21,7 +21,8 @@ size_t central_take(unsigned size_class, void **blocks, size_t wanted)
         if (!fresh)
             return 0;
         lock_acquire(&central->lock);
-        list_append(&central->spans, &fresh->link);
+        /* Ahead of any that joined meanwhile: only a span that was taken from is ever given up. */
+        list_prepend(&central->spans, &fresh->link);
     }
     size_t missing = wanted;
     while (missing > 0 && central->spans.first) {

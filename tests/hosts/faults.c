@@ -84,20 +84,20 @@ static void deep_in_a_big_block(void)
 }
 
 struct particle {
-    _Alignas(32) double position[4];
+    _Alignas(32) double x;
+    double y, z, w;
 };
 
 APART __attribute__((target("avx2"))) static void move(struct particle *restrict to,
                                                        const struct particle *restrict from)
 {
-    for (size_t axis = 0; axis < 4; axis++)
-        to->position[axis] = from->position[axis] * 3;
+    *to = (struct particle){from->x * 3, from->y * 3, from->z * 3, from->w * 3};
 }
 
 /* From a frame that is realigned and has a variable size. */
 static void vectorised(void)
 {
-    struct particle local = {{(double)opaque(1), 2, 3, 4}};
+    struct particle local = {(double)opaque(1), 2, 3, 4};
     opaque_pointer(__builtin_alloca(opaque(100)));
     move(opaque_pointer(calloc(1, sizeof local)), opaque_pointer(&local)); /* vectorised */
     NO_TAIL_CALL;
