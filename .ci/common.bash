@@ -9,7 +9,7 @@ export MAKEFLAGS
 quietly() {
     local output
     output=$("$@" 2>&1) && return
-    grep -Ev '^(PASS:|  (CC|CXX|GEN))' <<<"$output" | tail -n 60
+    grep -Ev '^(PASS:|  (CC|CXX|GEN)|[0-9]+ warnings? generated)' <<<"$output" | tail -n 60
     echo "failed: $*"
     return 1
 }

@@ -59,11 +59,13 @@ public:
 
     T *allocate(std::size_t count) const
     {
-        if (count > std::numeric_limits<std::size_t>::max() / sizeof(T))
+        // NOLINTNEXTLINE(bugprone-sizeof-expression): T may be a pointer
+        const std::size_t size = sizeof(T);
+        if (count > std::numeric_limits<std::size_t>::max() / size)
             detail::fail<std::bad_array_new_length>();
         const std::size_t align = Align > alignof(T) ? Align : alignof(T);
         for (;;) {
-            if (void *block = ::aligned_malloc(align, count > 0 ? count * sizeof(T) : 1))
+            if (void *block = ::aligned_malloc(align, count > 0 ? count * size : 1))
                 return static_cast<T *>(block);
             const std::new_handler handler = std::get_new_handler();
             if (!handler)

@@ -17,7 +17,7 @@ EXPORT void *reallocarray(void *block, size_t count, size_t size)
     }
     if (total > 0) /* or realloc may only free */
         policy_announce(ENTRY_REALLOCARRAY);
-    return realloc(block, total);
+    return realloc(block, total); // NOLINT(clang-analyzer-optin.portability.UnixAPI)
 }
 
 EXPORT void *valloc(size_t size)

@@ -16,8 +16,8 @@
 #ifdef ON_INTERNAL_LIBRARY
 #define new_object(size) malloc(size)
 #define new_aligned(size, align) memalign(align, size)
-#define delete_sized(block, size) free(block)
-#define delete_aligned(block, align) free(block)
+#define delete_sized(block, size) ((void)(size), free(block))
+#define delete_aligned(block, align) ((void)(align), free(block))
 #else
 void *new_object(size_t size) __asm__("_Znw" SIZE_T);
 void *new_aligned(size_t size, size_t align) __asm__("_Zna" SIZE_T "St11align_val_t");
