@@ -43,7 +43,7 @@ core_sources = $(shared_sources) \
 	src/heap/metadata.c src/heap/metadata.h src/heap/page_map.c src/heap/page_map.h \
 	src/heap/pool.c src/heap/pool.h src/heap/region.c src/heap/region.h \
 	src/heap/size_class.c src/heap/size_class.h src/heap/span.c src/heap/span.h \
-	src/heap/thread.c src/heap/thread.h \
+	src/heap/suspect.c src/heap/suspect.h src/heap/thread.c src/heap/thread.h \
 	src/policy/foreign.c src/policy/foreign.h \
 	src/policy/fork.c src/policy/fork.h src/policy/policy.c src/policy/policy.h \
 	src/policy/services.c src/policy/services.h src/policy/startup.c src/policy/startup.h \

@@ -35,17 +35,17 @@ void *new_object(size_t size)
 {
     void *block = try_plain(size);
     for (; UNLIKELY(!block); block = try_plain(size))
-        cxx_handle_failed_new();
+        cxx_handle_failed_new(__builtin_return_address(0));
     return block;
 }
 
 void *new_aligned(size_t size, size_t align)
 {
     if (UNLIKELY(!is_power_of_two(align)))
-        cxx_throw_bad_alloc();
+        cxx_throw_bad_alloc(__builtin_return_address(0));
     void *block = try_aligned(size, align);
     for (; UNLIKELY(!block); block = try_aligned(size, align))
-        cxx_handle_failed_new();
+        cxx_handle_failed_new(__builtin_return_address(0));
     return block;
 }
 

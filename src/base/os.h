@@ -23,8 +23,9 @@ bool os_purge_foreign(void *start, size_t size);
 /* Zeroes any range, without making the whole pages of a big one resident. */
 void os_zero(void *start, size_t size);
 
-/* The limit set by `ulimit -v` or `ulimit -d`, or SIZE_MAX, as it was last read. Reading is for
- * start-up and failures only: a host's seccomp filter may not expect it of malloc. */
+/* The limit set by `ulimit -v` or `ulimit -d`, or SIZE_MAX, as it was last read. It is read only at
+ * start-up, after a failure and before a big reservation: a sandboxed host's seccomp filter may not
+ * expect that of malloc. */
 void os_read_address_limit(void);
 size_t os_address_limit(void);
 

@@ -5,6 +5,7 @@
 #include "heap/huge.h"
 #include "heap/metadata.h"
 #include "heap/pool.h"
+#include "heap/suspect.h"
 
 #include <string.h>
 
@@ -72,7 +73,10 @@ void heap_free(void *block)
     size_t size_class = page_map_class(block);
     if (size_class < CLASS_END) {
         /* Before upkeep, which may purge the mark of a block that is free already. */
-        thread_check_not_freed(size_class, block);
+        if (suspect_check(block)) {
+            suspect_hold(block);
+            return;
+        }
         heap_upkeep();
         thread_free((unsigned)size_class, block);
     } else {
@@ -92,9 +96,8 @@ size_t heap_usable_size(const void *block)
 
 size_t heap_live_size(const void *block)
 {
-    size_t size_class = page_map_class(block);
-    if (size_class < CLASS_END)
-        thread_check_not_freed(size_class, block);
+    if (page_map_class(block) < CLASS_END)
+        suspect_check(block);
     return heap_usable_size(block);
 }
 
@@ -109,6 +112,7 @@ void *heap_resize(void *block, size_t size, size_t roomy, size_t align)
 bool heap_trim(void)
 {
     thread_empty_caches();
+    suspect_hold(NULL);
     return release_everything();
 }
 

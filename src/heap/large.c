@@ -81,11 +81,11 @@ static bool suits_pool(size_t size, size_t align, unsigned flags)
  * more address space than it needs yet, where that costs nothing. */
 static size_t capacity_for_growth(size_t size)
 {
-    bool space_is_free =
-        sizeof(void *) > 4 && !main_pool.pages_are_locked && os_address_limit() == SIZE_MAX;
-    if (backend.remaps || !space_is_free || size > PTRDIFF_MAX / 64)
+    if (backend.remaps || sizeof(void *) == 4 || main_pool.pages_are_locked ||
+        size > PTRDIFF_MAX / 64)
         return size;
-    return size + min_size(63 * size, GIB);
+    os_read_address_limit();
+    return os_address_limit() == SIZE_MAX ? size + min_size(63 * size, GIB) : size;
 }
 
 static bool place(struct large *large, size_t size, size_t align, unsigned flags)

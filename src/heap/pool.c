@@ -4,6 +4,7 @@
 #include "base/os.h"
 
 #define REGION_MIN (2 * MIB / GRANULE)
+#define BIG_REGION (16 * MIB / GRANULE)
 #define REGION_MAX ((sizeof(void *) > 4 ? 256 : 32) * MIB / GRANULE)
 
 static void *obtain_from_backend(size_t size)
@@ -79,6 +80,8 @@ static struct region *add_region(struct pool *pool, size_t needed)
     lock_release(&pool->lock);
 
     /* Under `ulimit -v`, whatever we hold in reserve is missing from the host's own mappings. */
+    if (wanted > BIG_REGION)
+        os_read_address_limit();
     size_t allowance = os_address_limit() / 64 / GRANULE;
     struct region *region = obtain_largest_region(pool, min_size(wanted, allowance), needed);
 

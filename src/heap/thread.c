@@ -1,7 +1,6 @@
 #include "heap/thread.h"
 
 #include "base/list.h"
-#include "base/message.h"
 #include "base/os.h"
 #include "heap/central.h"
 #include "heap/metadata.h"
@@ -121,13 +120,9 @@ void *thread_allocate(unsigned size_class)
     return block;
 }
 
-void thread_check_not_freed(size_t size_class, const void *block)
+bool thread_sees_mark(unsigned size_class, const void *block)
 {
-    if (UNLIKELY(*cache_mark_in(block, size_class_is_small(size_class)) ==
-                 cache_mark_for(secret, block)) &&
-        (cache_holds(thread_cache, (unsigned)size_class, block) ||
-         central_holds((unsigned)size_class, block)))
-        message_abort("double free", block);
+    return *cache_mark_in(block, size_class_is_small(size_class)) == cache_mark_for(secret, block);
 }
 
 void thread_free(unsigned size_class, void *block)

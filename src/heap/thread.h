@@ -18,8 +18,7 @@ void thread_start(void);
 /* NULL if memory ran out. */
 void *thread_allocate(unsigned size_class);
 void thread_free(unsigned size_class, void *block);
-/* Aborts if the block is free. One that is still in another thread's cache goes unseen. */
-void thread_check_not_freed(size_t size_class, const void *block);
+bool thread_sees_mark(unsigned size_class, const void *block);
 
 /* Sweeps or empties this thread's cache if that is due. */
 void thread_upkeep(uint32_t now);

@@ -10,6 +10,6 @@ extern HIDDEN free_function *_Atomic foreign_free;
 /* For good: sends such frees to the slow path, which counts or checks them. */
 void foreign_divert(void);
 
-/* The heap has just got memory back. That must decay even if the program now calls only for plain
- * blocks, so for a few periods their frees also watch the clock. */
+/* The heap is about to get memory back. That must decay even if the program now calls only for
+ * plain blocks, so for a few periods their frees also watch the clock. */
 void foreign_drive_decay(void);

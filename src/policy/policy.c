@@ -100,6 +100,8 @@ void *policy_allocate_zeroed(size_t size, size_t align, enum entry entry)
 
 void *policy_reallocate(void *block, size_t size, size_t align, enum entry entry)
 {
+    if (heap_owns(block))
+        foreign_drive_decay();
     return serve(block, size, align, 0, entry);
 }
 

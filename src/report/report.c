@@ -22,6 +22,7 @@ static struct {
     bool prepared;
     struct stream errors;
     struct stream output;   /* used if there is no pattern */
+    FILE *buffered;         /* libc's own stdout, if that is the output: it is never freed */
     char pattern[PATH_MAX]; /* absolute */
     int owner;              /* the process that the user started */
     char program[PATH_MAX];
@@ -33,6 +34,9 @@ static bool learn_owner(int descriptor)
     char *rest = secure_getenv(REPORT_OWNER_VARIABLE);
     report.owner = rest ? (int)strtol(rest, &rest, 10) : getpid();
     if (descriptor < 0 || !rest || *rest == '\0')
+        return true;
+    /* As when a wrapper script ends in `exec program 2>log`. */
+    if (descriptor == STDERR_FILENO && report.owner == getpid())
         return true;
     struct stat file;
     return fstat(descriptor, &file) == 0 && file.st_dev == strtoull(rest, &rest, 10) &&
@@ -52,6 +56,7 @@ void report_prepare(void)
         return;
     report.errors = stream_remember(STDERR_FILENO);
     report.output = descriptor == STDERR_FILENO ? report.errors : stream_remember(descriptor);
+    report.buffered = descriptor == STDOUT_FILENO ? stdout : NULL;
     /* Programs overwrite their arguments to change their titles. */
     const char *program = (const char *)getauxval(AT_EXECFN);
     snprintf(report.program, sizeof report.program, "%s", program ? program : "");
@@ -111,9 +116,9 @@ static void deliver(const char *bytes, size_t count)
 {
     if (report.pattern[0] == '\0') {
         /* exit flushes only after us, and the program's own output must come first. */
-        if (report.output.original == STDOUT_FILENO && ftrylockfile(stdout) == 0) {
-            fflush(stdout);
-            funlockfile(stdout);
+        if (report.buffered && ftrylockfile(report.buffered) == 0) {
+            fflush(report.buffered);
+            funlockfile(report.buffered);
         }
         stream_write(stream_descriptor(&report.output), bytes, count);
         return;

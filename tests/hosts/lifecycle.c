@@ -7,6 +7,7 @@
 #include <limits.h>
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -183,6 +184,16 @@ static void limited_then_mmap(void)
     REQUIRE(mmap(NULL, 150 * MIB, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED);
 }
 
+/* A limit that the program sets itself. Our spare address space must not use it up. */
+static void limited_later(void)
+{
+    REQUIRE(setrlimit(RLIMIT_AS, &(struct rlimit){GIB, GIB}) == 0);
+    void *block = require_aligned(malloc(20 * MIB), 64);
+    require_aligned(realloc(malloc(100), 12 * MIB), 64);
+    REQUIRE(mmap(NULL, 850 * MIB, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED);
+    free(block);
+}
+
 /* With no rule, plain calls never reach the heap. Polls instead of timing. */
 static void decay_under_plain_use(void)
 {
@@ -206,6 +217,7 @@ int main(int argc, char **argv)
         {"short-threads", short_threads},
         {"limited-address-space", limited_address_space},
         {"limited-then-mmap", limited_then_mmap},
+        {"limited-later", limited_later},
         {"decay-under-plain-use", decay_under_plain_use},
         {NULL, NULL},
     };

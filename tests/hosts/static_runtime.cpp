@@ -20,11 +20,11 @@ bool throws_bad_alloc()
 
 extern "C" int check_operators()
 {
-    return throws_bad_alloc() ? 0 : 1;
+    std::set_new_handler([] { std::set_new_handler(nullptr); });
+    return throws_bad_alloc() && !std::get_new_handler() ? 0 : 1;
 }
 
 int main()
 {
-    std::set_new_handler([] { std::set_new_handler(nullptr); });
-    return throws_bad_alloc() && !std::get_new_handler() ? 0 : 1;
+    return check_operators();
 }

@@ -47,6 +47,35 @@ static void free_in_two_threads(size_t size)
     free(block);
 }
 
+static pthread_barrier_t barrier;
+
+static void *free_and_wait(void *block)
+{
+    free(block);
+    pthread_barrier_wait(&barrier);
+    pthread_barrier_wait(&barrier);
+    return NULL;
+}
+
+/* The block is in the other thread's cache, so this thread must not hand it out as well. */
+static void free_in_two_live_threads(size_t size)
+{
+    void *block = malloc(size);
+    pthread_t thread;
+    pthread_barrier_init(&barrier, NULL, 2);
+    pthread_create(&thread, NULL, free_and_wait, block);
+    pthread_barrier_wait(&barrier);
+    free(block);
+    for (size_t i = 0; i < 10; i++) {
+        free(malloc(size));
+        if (malloc(size) == block)
+            return;
+    }
+    pthread_barrier_wait(&barrier);
+    pthread_join(thread, NULL);
+    malloc_trim(0);
+}
+
 static void resize_after_free(size_t size)
 {
     opaque_pointer(realloc(freed_block(size), size));
@@ -82,6 +111,7 @@ START_TEST(a_double_free_aborts)
     expect_abort_at_every_size(free_twice, "libaligned: double free");
     expect_abort_at_every_size(free_twice_with_another_between, "libaligned: double free");
     expect_abort_at_every_size(free_in_two_threads, "libaligned: double free");
+    expect_abort_at_every_size(free_in_two_live_threads, "libaligned: double free");
     expect_abort_at_every_size(resize_after_free, "libaligned: double free");
     expect_abort(free_twice_with_the_mark_overwritten, 100, "libaligned: double free");
     for (size_t count = 0; count < 600; count++)
@@ -102,6 +132,7 @@ START_TEST(a_stale_mark_is_no_double_free)
         EXPECT(realloc(block, size) == block);
         free(opaque_pointer(block));
     }
+    malloc_trim(0);
 }
 
 START_TEST(freeing_the_middle_of_a_block_aborts)
