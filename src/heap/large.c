@@ -33,12 +33,15 @@ static size_t granules_for(size_t size)
 }
 
 /* Varies the start from block to block, so that equal arrays do not share cache sets. */
-static size_t next_stagger(size_t align)
+static size_t next_stagger(size_t size, size_t align)
 {
     static atomic_size_t blocks_so_far;
     if (align >= STAGGER_PERIOD)
         return 0;
-    return ADD_RELAXED(blocks_so_far, 1) * max_size(align, CACHE_LINE) % STAGGER_PERIOD;
+    size_t turn = ADD_RELAXED(blocks_so_far, 1);
+    size_t in_page = turn * max_size(align, CACHE_LINE) % STAGGER_PERIOD;
+    return in_page +
+           stagger_by_pages(turn, granules_for(in_page + size) * GRANULE - in_page - size);
 }
 
 static void zero_dirty_part(const struct extent *extent, struct dirty_range dirty, size_t end)
@@ -55,7 +58,7 @@ static void zero_dirty_part(const struct extent *extent, struct dirty_range dirt
 static bool place_in_pool(struct large *large, struct pool *pool, size_t size, size_t align,
                           bool zeroed)
 {
-    size_t stagger = next_stagger(align);
+    size_t stagger = next_stagger(size, align);
     struct dirty_range dirty;
     if (!pool_take(pool, granules_for(stagger + size), align, &large->extent, &dirty))
         return false;
@@ -99,7 +102,7 @@ static bool place(struct large *large, size_t size, size_t align, unsigned flags
     if (size > RESIDENT_MAX)
         pool_release(&main_pool, granules_for(size));
     size_t capacity = flags & BLOCK_GROWING ? capacity_for_growth(size) : size;
-    return direct_allocate(&large->memory, size, capacity, align, next_stagger(align),
+    return direct_allocate(&large->memory, size, capacity, align, next_stagger(size, align),
                            flags & BLOCK_ZEROED);
 }
 

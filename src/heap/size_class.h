@@ -21,6 +21,14 @@
 /* Starts this far apart share a set of the first-level cache. */
 #define STAGGER_PERIOD (4 * KIB)
 
+/* Whole such periods, fewer than a granule's worth, that fit into the spare room; a different
+ * number for each turn. Starts that all lie at the front of a granule would share a few sets of the
+ * TLB. */
+static inline size_t stagger_by_pages(size_t turn, size_t spare)
+{
+    return turn % (min_size(spare, GRANULE - 1) / STAGGER_PERIOD + 1) * STAGGER_PERIOD;
+}
+
 enum {
     CLASS_NONE, /* not the heap's memory, or no class serves the request */
     CLASS_FIRST,

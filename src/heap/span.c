@@ -25,12 +25,11 @@ static size_t granules_for(size_t block_size, size_t reserved)
 
 /* Each staggered block starts one cache line later in its page than the one before, and each span
  * carries on where the previous one ended. */
-static size_t next_stagger(unsigned size_class, size_t block_count)
+static size_t next_stagger(unsigned size_class, size_t block_count, size_t spare)
 {
-    static atomic_uint blocks_so_far[CLASS_END - CLASS_FIRST_STAGGERED];
-    size_t earlier =
-        ADD_RELAXED(blocks_so_far[size_class - CLASS_FIRST_STAGGERED], (unsigned)block_count);
-    return earlier * CACHE_LINE % STAGGER_PERIOD;
+    static atomic_uint spans_so_far[CLASS_END - CLASS_FIRST_STAGGERED];
+    size_t turn = ADD_RELAXED(spans_so_far[size_class - CLASS_FIRST_STAGGERED], 1);
+    return turn * block_count * CACHE_LINE % STAGGER_PERIOD + stagger_by_pages(turn, spare);
 }
 
 struct span *span_create(unsigned size_class)
@@ -47,7 +46,9 @@ struct span *span_create(unsigned size_class)
         metadata_free(span, record_size(block_count));
         return NULL;
     }
-    span->first_block = span->extent.start + (reserved ? next_stagger(size_class, block_count) : 0);
+    size_t spare = granules * GRANULE - reserved - block_count * block_size;
+    span->first_block =
+        span->extent.start + (reserved ? next_stagger(size_class, block_count, spare) : 0);
     span->block_size = (uint32_t)block_size;
     span->reciprocal = (uint32_t)(UINT32_MAX / block_size + 1);
     span->block_count = span->free_count = (uint16_t)block_count;

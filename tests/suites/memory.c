@@ -111,10 +111,14 @@ START_TEST(equal_arrays_start_in_different_cache_sets)
     const size_t sizes[] = {16 * KIB, 64 * KIB, 256 * KIB, 65537 * sizeof(float), MIB};
     for (size_t size = 0; size < COUNT_OF(sizes); size++) {
         size_t in_set[64] = {0};
-        for (size_t i = 0; i < 256; i++)
-            in_set[(uintptr_t)ALIGNED(malloc(sizes[size]), 64) / 64 % 64]++;
+        size_t on_page[16] = {0};
+        for (size_t i = 0; i < 256; i++) {
+            uintptr_t start = (uintptr_t)ALIGNED(malloc(sizes[size]), 64);
+            in_set[start / 64 % COUNT_OF(in_set)]++;
+            on_page[start / 4096 % COUNT_OF(on_page)]++;
+        }
         for (size_t set = 0; set < COUNT_OF(in_set); set++)
-            EXPECT(in_set[set] <= 8);
+            EXPECT(in_set[set] <= 8 && on_page[set % COUNT_OF(on_page)] <= 64);
     }
 }
 
