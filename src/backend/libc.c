@@ -23,9 +23,12 @@ static void load_extras(struct backend *table)
 
 #else
 
+/* RTLD_NEXT could find another allocator, or a second copy of ours. musl takes "libc.so" to mean
+ * itself, and since 1.2.2 its loader does not call the replaceable malloc. */
 static void *find(const char *name)
 {
-    return dlsym(RTLD_NEXT, name);
+    void *libc = dlopen("libc.so", RTLD_LAZY | RTLD_NOLOAD);
+    return libc ? dlsym(libc, name) : NULL;
 }
 
 static void *(*libc_malloc)(size_t size);
