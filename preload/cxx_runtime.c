@@ -60,14 +60,14 @@ static void *find(const void *caller, const char *mangled_name)
 void cxx_throw_bad_alloc(const void *caller)
 {
     void *(*allocate)(size_t) = find(caller, ALLOCATE_EXCEPTION);
-    void (*throw)(void *exception, void *type, void *destructor) = find(caller, THROW);
+    void (*cxa_throw)(void *exception, void *type, void *destructor) = find(caller, THROW);
     void *type = find(caller, BAD_ALLOC_TYPE);
     void **vtable = find(caller, BAD_ALLOC_VTABLE);
-    if (allocate && throw &&type && vtable) {
+    if (allocate && cxa_throw && type && vtable) {
         void **exception = allocate(sizeof *exception);
         /* An object points past its vtable's offset and type. */
         *exception = vtable + 2;
-        throw(exception, type, NULL);
+        cxa_throw(exception, type, NULL);
     }
     message_abort("operator new failed, and found no C++ runtime to throw from; called at", caller);
 }

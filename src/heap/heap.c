@@ -73,7 +73,7 @@ void heap_free(void *block)
     size_t size_class = page_map_class(block);
     if (size_class < CLASS_END) {
         /* Before upkeep, which may purge the mark of a block that is free already. */
-        if (suspect_check(block)) {
+        if (suspect_check((unsigned)size_class, block)) {
             suspect_hold(block);
             return;
         }
@@ -96,8 +96,9 @@ size_t heap_usable_size(const void *block)
 
 size_t heap_live_size(const void *block)
 {
-    if (page_map_class(block) < CLASS_END)
-        suspect_check(block);
+    size_t size_class = page_map_class(block);
+    if (size_class < CLASS_END)
+        suspect_check((unsigned)size_class, block);
     return heap_usable_size(block);
 }
 

@@ -40,8 +40,8 @@ static size_t next_stagger(size_t size, size_t align)
         return 0;
     size_t turn = ADD_RELAXED(blocks_so_far, 1);
     size_t in_page = turn * max_size(align, CACHE_LINE) % STAGGER_PERIOD;
-    return in_page +
-           stagger_by_pages(turn, granules_for(in_page + size) * GRANULE - in_page - size);
+    size_t end = in_page + size;
+    return in_page + stagger_by_pages(turn, round_up(end, GRANULE) - end);
 }
 
 static void zero_dirty_part(const struct extent *extent, struct dirty_range dirty, size_t end)

@@ -7,9 +7,8 @@
 
 static void *_Atomic held;
 
-bool suspect_check(const void *block)
+bool suspect_check(unsigned size_class, const void *block)
 {
-    unsigned size_class = (unsigned)page_map_class(block);
     if (LIKELY(!thread_sees_mark(size_class, block)))
         return false;
     if (block == held || cache_holds(thread_cache, size_class, block) ||

@@ -5,7 +5,7 @@
 
 /* Aborts if the block is free. True if it has the mark, but is in neither this thread's cache nor
  * its span: then the mark is a stale copy, or the block is in another thread's cache. */
-bool suspect_check(const void *block);
+bool suspect_check(unsigned size_class, const void *block);
 
 /* Frees such a block by holding on to it, so that two threads never get it. The previous suspect is
  * judged and let go. NULL only does that. */
