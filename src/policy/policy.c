@@ -29,8 +29,8 @@ void policy_start_counting(void)
 static bool complete_request(struct request *request, size_t size, size_t align)
 {
     request->size = max_size(size, 1);
-    request->align = rules_owed(&settings.rules, request->size, align);
-    request->plain = align == 0 && request->size < config_plain_limit(&settings);
+    request->align = rules_owed(&settings.rules, size, align);
+    request->plain = align == 0 && size < config_plain_limit(&settings);
     if (config_wants_huge_pages(&settings, size))
         request->flags |= BLOCK_HUGE;
     return request->align <= HEAP_REQUEST_MAX && request->size <= HEAP_REQUEST_MAX - request->align;

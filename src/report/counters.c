@@ -40,7 +40,7 @@ void counters_add_allocation(enum entry entry, size_t size, size_t requested, bo
 {
     size_t align = max_size(requested, MALLOC_ALIGN);
     size_t held = max_size(size, 1);
-    const struct rule *rule = rules_strongest(&settings.rules, held, align);
+    const struct rule *rule = rules_strongest(&settings.rules, size, align);
     if (rule)
         add(&counters.padding_by_rule[rule - settings.rules.rule],
             round_up(held, rule->align) - round_up(held, align));
