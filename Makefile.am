@@ -5,7 +5,7 @@ AM_CPPFLAGS = -include build-config.h -D_GNU_SOURCE -I$(srcdir)/include -I$(srcd
 AM_CFLAGS = -std=gnu11 $(WARNING_CFLAGS) $(WERROR)
 AM_CXXFLAGS = -Wall -Wextra -Wshadow $(WERROR)
 
-EXTRA_DIST = LICENSE README.md docs quickstart preload/exports.map src/libaligned.pc.in
+EXTRA_DIST = LICENSE README.md docs quickstart preload/exports.map src/api/libaligned.pc.in
 EXTRA_PROGRAMS =
 CLEANFILES = libaligned.pc $(EXTRA_PROGRAMS)
 
@@ -17,57 +17,61 @@ library_cflags = $(AM_CFLAGS) $(TUNING_CFLAGS) -fvisibility=hidden -fexceptions 
 	-fno-builtin-malloc -fno-builtin-calloc -fno-builtin-realloc -fno-builtin-free
 
 # now: no lazy binding inside malloc. nodelete: blocks and key destructors outlive dlclose.
-# initfirst: see preload/constructor.c.
+# initfirst: see src/runtime/constructor.c.
 library_ldflags = -Wl,--version-script=$(srcdir)/preload/exports.map \
 	-Wl,-z,defs,-z,now,-z,nodelete,-z,initfirst $(BACKEND_LDFLAGS)
 
 # What the launcher has in common with the libraries.
-shared_sources = \
-	src/base/bits.h src/base/compiler.h src/base/kernel_files.c src/base/kernel_files.h \
-	src/base/message.c src/base/message.h \
-	src/config/config.c src/config/config.h src/config/parse.c src/config/parse.h \
-	src/config/rules.h src/report/path.c src/report/path.h
+shared_sources = src/base/bits.h src/base/compiler.h src/base/kernel_files.c \
+	src/base/kernel_files.h src/base/message.c src/base/message.h src/base/text.h src/config/config.c \
+	src/config/config.h src/config/parse.c src/config/parse.h src/config/report_path.c \
+	src/config/report_path.h src/config/rules.h
 
-# Everything below the entry points but the backends.
-core_sources = $(shared_sources) \
-	src/backend/backend.h \
-	src/base/entry.h src/base/list.h src/base/lock.c src/base/lock.h src/base/os.c src/base/os.h \
-	src/base/standard.h src/base/units.c src/base/units.h \
-	src/diagnose/ask.c src/diagnose/ask.h src/diagnose/exact.c src/diagnose/exact.h \
-	src/diagnose/history.c src/diagnose/history.h src/diagnose/protocol.h \
-	src/diagnose/stacks.c src/diagnose/stacks.h src/diagnose/track.c src/diagnose/track.h \
-	src/diagnose/unwind.c src/diagnose/unwind.h \
-	src/heap/bitmap.h src/heap/cache.c src/heap/cache.h src/heap/central.c src/heap/central.h \
-	src/heap/direct.c src/heap/direct.h src/heap/heap.c src/heap/heap.h \
-	src/heap/huge.c src/heap/huge.h src/heap/large.c src/heap/large.h \
-	src/heap/metadata.c src/heap/metadata.h src/heap/page_map.c src/heap/page_map.h \
-	src/heap/pool.c src/heap/pool.h src/heap/region.c src/heap/region.h \
-	src/heap/size_class.c src/heap/size_class.h src/heap/span.c src/heap/span.h \
-	src/heap/suspect.c src/heap/suspect.h src/heap/thread.c src/heap/thread.h \
-	src/policy/foreign.c src/policy/foreign.h \
-	src/policy/fork.c src/policy/fork.h src/policy/policy.c src/policy/policy.h \
-	src/policy/services.c src/policy/services.h src/policy/startup.c src/policy/startup.h \
-	src/policy/tables.c src/policy/tables.h \
-	src/report/counters.c src/report/counters.h src/report/format.h src/report/json.c \
-	src/report/report.c src/report/report.h src/report/stream.c src/report/stream.h \
-	src/report/page.c src/report/page.h src/report/text.c \
-	src/route/route.c src/route/route.h
+# The layers, from the bottom up.
+base_sources = src/base/entry.h src/base/list.h src/base/lock.c src/base/lock.h src/base/os.c \
+	src/base/os.h src/base/standard.h src/base/units.c src/base/units.h
+backend_sources = src/backend/backend.c src/backend/backend.h src/backend/jemalloc.c \
+	src/backend/libc.c src/backend/process.c
+heap_sources = src/heap/fast.h src/heap/flags.h src/heap/heap.c src/heap/heap.h \
+	src/heap/large/direct.c src/heap/large/direct.h src/heap/large/large.c src/heap/large/large.h \
+	src/heap/pages/bitmap.h src/heap/pages/huge.c src/heap/pages/huge.h src/heap/pages/metadata.c \
+	src/heap/pages/metadata.h src/heap/pages/page_map.c src/heap/pages/page_map.h \
+	src/heap/pages/pool.c src/heap/pages/pool.h src/heap/pages/region.c src/heap/pages/region.h \
+	src/heap/small/cache.c src/heap/small/cache.h src/heap/small/central.c src/heap/small/central.h \
+	src/heap/small/size_class.c src/heap/small/size_class.h src/heap/small/span.c \
+	src/heap/small/span.h src/heap/small/suspect.c src/heap/small/suspect.h src/heap/small/thread.c \
+	src/heap/small/thread.h
+modes_sources = src/modes/counted/counted.c src/modes/counted/counters.c \
+	src/modes/counted/counters.h src/modes/exact.c src/modes/exact.h src/modes/mode.h \
+	src/modes/normal.c src/modes/passthrough.c src/modes/report/buffer.c src/modes/report/buffer.h \
+	src/modes/report/format.h src/modes/report/json.c src/modes/report/report.c \
+	src/modes/report/report.h src/modes/report/stream.c src/modes/report/stream.h \
+	src/modes/report/text.c src/modes/request.h src/modes/resize.c src/modes/resize.h \
+	src/modes/tracked/ask.c src/modes/tracked/ask.h src/modes/tracked/history.c \
+	src/modes/tracked/history.h src/modes/tracked/protocol.h src/modes/tracked/stacks.c \
+	src/modes/tracked/stacks.h src/modes/tracked/tracked.c src/modes/tracked/unwind.c \
+	src/modes/tracked/unwind.h
+runtime_sources = src/runtime/fork.c src/runtime/fork.h src/runtime/routing.c \
+	src/runtime/routing.h src/runtime/startup.c src/runtime/startup.h
+dispatch_sources = src/dispatch/decay.c src/dispatch/decay.h src/dispatch/fast.h \
+	src/dispatch/slow.c src/dispatch/slow.h
+# The part of the runtime that makes sense only in a shared library.
+loaded_sources = src/runtime/constructor.c src/runtime/cxx_runtime.c src/runtime/cxx_runtime.h
+preload_sources = preload/delete.c preload/forwarders.c preload/malloc.c preload/new.c \
+	preload/operators.h
 
+# The internal tests link libcore too, and wrap the backends.
 noinst_LTLIBRARIES = libcore.la libstandard.la
-libcore_la_SOURCES = $(core_sources)
+libcore_la_SOURCES = $(shared_sources) $(base_sources) $(heap_sources) $(modes_sources) \
+	$(runtime_sources) $(dispatch_sources) src/api/services.c src/api/services.h
 libcore_la_CFLAGS = $(library_cflags)
 
-backend_sources = src/backend/backend.c src/backend/jemalloc.c src/backend/libc.c \
-	src/backend/process.c
-
-libstandard_la_SOURCES = $(backend_sources) \
-	preload/constructor.c preload/cxx_runtime.c preload/cxx_runtime.h preload/delete.c \
-	preload/forwarders.c preload/malloc.c preload/new.c preload/operators.h
+libstandard_la_SOURCES = $(backend_sources) $(loaded_sources) $(preload_sources)
 libstandard_la_CFLAGS = $(library_cflags)
 libstandard_la_LIBADD = libcore.la
 
 lib_LTLIBRARIES = libaligned.la libaligned-preload.la
-libaligned_la_SOURCES = src/api.c
+libaligned_la_SOURCES = src/api/aligned_malloc.c
 libaligned_la_CFLAGS = $(library_cflags)
 libaligned_la_LIBADD = libstandard.la
 libaligned_la_LDFLAGS = $(library_ldflags) -version-info 0:0:0
@@ -91,25 +95,21 @@ abi-baseline: libaligned.la
 		.libs/libaligned.so
 
 pkgconfig_DATA = libaligned.pc
-libaligned.pc: src/libaligned.pc.in Makefile
+libaligned.pc: src/api/libaligned.pc.in Makefile
 	$(AM_V_GEN)sed -e 's|@prefix[@]|$(prefix)|' -e 's|@libdir[@]|$(libdir)|' \
 		-e 's|@includedir[@]|$(includedir)|' -e 's|@VERSION[@]|$(VERSION)|' \
-		-e 's|@BACKEND_LIBS[@]|$(BACKEND_LIBS)|' $(srcdir)/src/libaligned.pc.in >$@
+		-e 's|@BACKEND_LIBS[@]|$(BACKEND_LIBS)|' $(srcdir)/src/api/libaligned.pc.in >$@
 
 # ---- The launcher ----
 
 if BUILD_LAUNCHER
 bin_PROGRAMS = aligned-run
-aligned_run_SOURCES = $(shared_sources) preload/aligned-run/main.c \
-	preload/aligned-run/diagnose.c preload/aligned-run/diagnose.h \
-	preload/aligned-run/elf_facts.c preload/aligned-run/elf_facts.h \
-	preload/aligned-run/fail.c preload/aligned-run/fail.h \
-	preload/aligned-run/inject.c preload/aligned-run/inject.h \
-	preload/aligned-run/inspect.c preload/aligned-run/inspect.h \
-	preload/aligned-run/locate.c preload/aligned-run/locate.h \
-	preload/aligned-run/options.c preload/aligned-run/options.h \
-	preload/aligned-run/report_file.c preload/aligned-run/report_file.h \
-	preload/aligned-run/resolve.c preload/aligned-run/resolve.h
+aligned_run_SOURCES = $(shared_sources) src/tools/run/elf_facts.c src/tools/run/elf_facts.h \
+	src/tools/run/fail.c src/tools/run/fail.h src/tools/run/inject.c src/tools/run/inject.h \
+	src/tools/run/inspect.c src/tools/run/inspect.h src/tools/run/locate.c src/tools/run/locate.h \
+	src/tools/run/main.c src/tools/run/options.c src/tools/run/options.h src/tools/run/report_file.c \
+	src/tools/run/report_file.h src/tools/run/resolve.c src/tools/run/resolve.h \
+	src/tools/run/tracer.c src/tools/run/tracer.h
 aligned_run_CFLAGS = $(AM_CFLAGS) $(LIBELF_CFLAGS)
 aligned_run_LDADD = $(LIBELF_LIBS)
 aligned_run_CPPFLAGS = $(AM_CPPFLAGS) -DPREFIX='"$(exec_prefix)"' -DLIBDIR='"$(libdir)"' \
@@ -119,18 +119,14 @@ endif
 # A program of its own, so that an ordinary launch loads neither libdw nor Zydis.
 if BUILD_DIAGNOSE
 pkglibexec_PROGRAMS = aligned-diagnose
-aligned_diagnose_SOURCES = preload/aligned-diagnose/main.c \
-	preload/aligned-diagnose/access.c preload/aligned-diagnose/access.h \
-	preload/aligned-diagnose/crash.c preload/aligned-diagnose/crash.h \
-	preload/aligned-diagnose/finding.c preload/aligned-diagnose/finding.h \
-	preload/aligned-diagnose/misuse.c preload/aligned-diagnose/misuse.h \
-	preload/aligned-diagnose/modules.c preload/aligned-diagnose/modules.h \
-	preload/aligned-diagnose/remedy.c preload/aligned-diagnose/remedy.h \
-	preload/aligned-diagnose/restart.c preload/aligned-diagnose/restart.h \
-	preload/aligned-diagnose/symbols.c preload/aligned-diagnose/symbols.h \
-	preload/aligned-diagnose/trace.c preload/aligned-diagnose/trace.h \
-	preload/aligned-diagnose/tracee.c preload/aligned-diagnose/tracee.h \
-	preload/aligned-diagnose/unwind_rules.c preload/aligned-diagnose/unwind_rules.h
+aligned_diagnose_SOURCES = src/tools/trace/access.c src/tools/trace/access.h \
+	src/tools/trace/crash.c src/tools/trace/crash.h src/tools/trace/finding.c \
+	src/tools/trace/finding.h src/tools/trace/follow.c src/tools/trace/follow.h \
+	src/tools/trace/main.c src/tools/trace/misuse.c src/tools/trace/misuse.h \
+	src/tools/trace/modules.c src/tools/trace/modules.h src/tools/trace/process.c \
+	src/tools/trace/process.h src/tools/trace/remedy.c src/tools/trace/remedy.h \
+	src/tools/trace/restart.c src/tools/trace/restart.h src/tools/trace/symbols.c \
+	src/tools/trace/symbols.h src/tools/trace/unwind_rules.c src/tools/trace/unwind_rules.h
 aligned_diagnose_CFLAGS = $(AM_CFLAGS) $(LIBDW_CFLAGS)
 aligned_diagnose_LDADD = $(LIBDW_LIBS) $(DIAGNOSE_LIBS)
 endif

@@ -1,6 +1,6 @@
 AC_PREREQ([2.69])
 AC_INIT([libaligned], [0.1.0])
-AC_CONFIG_SRCDIR([src/api.c])
+AC_CONFIG_SRCDIR([src/api/aligned_malloc.c])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([build-aux/m4])
 AC_REQUIRE_AUX_FILE([tap-driver.sh])

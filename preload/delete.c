@@ -1,6 +1,6 @@
 /* The twelve forms of operator delete. Each calls the form that the C++ standard defines it by. */
+#include "dispatch/fast.h"
 #include "operators.h"
-#include "policy/policy.h"
 
 #include <stdlib.h>
 
@@ -23,12 +23,12 @@ void delete_array_aligned_nothrow(void *block, size_t align, const void *tag)
 
 static void check(void *block, size_t align)
 {
-    policy_check_claim(block, (struct claim){.is_delete = true, .align = align});
+    dispatch_check_sized_free(block, (struct sized_free){.is_delete = true, .align = align});
 }
 
 static void check_sized(void *block, size_t size, size_t align)
 {
-    policy_check_claim(block, (struct claim){true, true, size, align});
+    dispatch_check_sized_free(block, (struct sized_free){true, true, size, align});
 }
 
 void delete_object(void *block)

@@ -1,10 +1,10 @@
 /* The standard functions that are defined by others. They call those by their exported names, so
  * that a program or allocator that replaces only the others keeps one heap. They live in a file of
  * their own, so that no compiler inlines those calls. */
+#include "api/services.h"
 #include "base/os.h"
 #include "base/standard.h"
-#include "policy/policy.h"
-#include "policy/services.h"
+#include "dispatch/fast.h"
 
 #include <errno.h>
 
@@ -16,13 +16,13 @@ EXPORT void *reallocarray(void *block, size_t count, size_t size)
         return NULL;
     }
     if (total > 0) /* or realloc may only free */
-        policy_announce(ENTRY_REALLOCARRAY);
+        dispatch_announce(ENTRY_REALLOCARRAY);
     return realloc(block, total); // NOLINT(clang-analyzer-optin.portability.UnixAPI)
 }
 
 EXPORT void *valloc(size_t size)
 {
-    policy_announce(ENTRY_VALLOC);
+    dispatch_announce(ENTRY_VALLOC);
     return memalign(os_page_size(), size);
 }
 
@@ -33,7 +33,7 @@ EXPORT void *pvalloc(size_t size)
         errno = ENOMEM;
         return NULL;
     }
-    policy_announce(ENTRY_PVALLOC);
+    dispatch_announce(ENTRY_PVALLOC);
     return memalign(page, round_up(max_size(size, 1), page));
 }
 
@@ -44,7 +44,7 @@ EXPORT void cfree(void *block)
 
 EXPORT void free_sized(void *block, size_t size)
 {
-    policy_check_claim(block, (struct claim){.has_size = true, .size = size});
+    dispatch_check_sized_free(block, (struct sized_free){.has_size = true, .size = size});
     free(block);
 }
 
@@ -54,6 +54,7 @@ EXPORT void free_aligned_sized(void *block, size_t align, size_t size)
         *(const struct services **)size = services_offered();
         return;
     }
-    policy_check_claim(block, (struct claim){.has_size = true, .size = size, .align = align});
+    dispatch_check_sized_free(block,
+                              (struct sized_free){.has_size = true, .size = size, .align = align});
     free(block);
 }

@@ -1,7 +1,8 @@
 /* The standard functions that reach the allocator itself. Where C libraries differ, they follow
  * the host's or are more lenient. */
+#include "backend/backend.h"
 #include "base/standard.h"
-#include "policy/policy.h"
+#include "dispatch/fast.h"
 
 #include <errno.h>
 #include <string.h>
@@ -19,20 +20,20 @@ static COLD void *fail(int error)
 ALWAYS_INLINE void *malloc_from_backend(size_t size)
 {
     void *block = backend.allocate(max_size(size, MALLOC_ALIGN));
-    return LIKELY(block) ? block : policy_allocate(size, 0, ENTRY_MALLOC);
+    return LIKELY(block) ? block : dispatch_allocate(size, 0, ENTRY_MALLOC);
 }
 
 HOT_EXPORT void *malloc(size_t size)
 {
-    if (policy_is_for_backend(size))
+    if (dispatch_is_for_backend(size))
         return malloc_from_backend(size);
-    void *block = policy_try_cache(size, 1);
-    return LIKELY(block) ? block : policy_allocate(size, 0, ENTRY_MALLOC);
+    void *block = dispatch_from_cache(size, 1);
+    return LIKELY(block) ? block : dispatch_allocate(size, 0, ENTRY_MALLOC);
 }
 
 HOT_EXPORT void free(void *block)
 {
-    policy_free(block);
+    dispatch_free(block);
 }
 
 HOT_EXPORT void *calloc(size_t count, size_t size)
@@ -41,32 +42,32 @@ HOT_EXPORT void *calloc(size_t count, size_t size)
     if (__builtin_mul_overflow(count, size, &total))
         return fail(ENOMEM);
     void *block = NULL;
-    if (policy_is_for_backend(total)) {
+    if (dispatch_is_for_backend(total)) {
         block = backend.allocate_zeroed(1, max_size(total, MALLOC_ALIGN));
     } else if (total < HEAP_LAZY_ZERO_MIN) {
-        block = policy_try_cache(total, 1);
+        block = dispatch_from_cache(total, 1);
         if (LIKELY(block))
             return memset(block, 0, total);
     }
-    return block ? block : policy_allocate_zeroed(total, 0, ENTRY_CALLOC);
+    return block ? block : dispatch_allocate_zeroed(total, 0, ENTRY_CALLOC);
 }
 
 HOT_EXPORT void *realloc(void *block, size_t size)
 {
 #ifdef __GLIBC__
     if (size == 0 && block) {
-        policy_free(block);
+        dispatch_free(block);
         return NULL;
     }
 #endif
     void *resized = NULL;
-    if (policy_is_for_backend(size)) {
-        if (!heap_owns(block))
+    if (dispatch_is_for_backend(size)) {
+        if (page_map_class(block) == CLASS_NONE)
             resized = backend.resize(block, max_size(size, MALLOC_ALIGN));
     } else if (!block) {
-        resized = policy_try_cache(size, 1);
+        resized = dispatch_from_cache(size, 1);
     }
-    return resized ? resized : policy_reallocate(block, size, 0, ENTRY_REALLOC);
+    return resized ? resized : dispatch_reallocate(block, size, 0, ENTRY_REALLOC);
 }
 
 static NOINLINE int posix_memalign_slowly(void **result, size_t align, size_t size)
@@ -74,7 +75,7 @@ static NOINLINE int posix_memalign_slowly(void **result, size_t align, size_t si
     if (!is_power_of_two(align) || align < sizeof(void *))
         return EINVAL;
     int saved_errno = errno;
-    void *block = policy_allocate(size, align, ENTRY_POSIX_MEMALIGN);
+    void *block = dispatch_allocate(size, align, ENTRY_POSIX_MEMALIGN);
     errno = saved_errno;
     if (!block)
         return ENOMEM;
@@ -85,7 +86,7 @@ static NOINLINE int posix_memalign_slowly(void **result, size_t align, size_t si
 HOT_EXPORT int posix_memalign(void **result, size_t align, size_t size)
 {
     if (LIKELY((align & (align - 1)) == 0 && align >= sizeof(void *))) {
-        void *block = policy_try_cache(size, align);
+        void *block = dispatch_from_cache(size, align);
         if (LIKELY(block)) {
             *result = block;
             return 0;
@@ -98,14 +99,14 @@ static NOINLINE void *memalign_slowly(size_t align, size_t size, enum entry entr
 {
     if (align > SIZE_MAX / 2 + 1)
         return fail(EINVAL);
-    return policy_allocate(size, align <= 1 ? 1 : (size_t)2 << floor_log2(align - 1), entry);
+    return dispatch_allocate(size, align <= 1 ? 1 : (size_t)2 << floor_log2(align - 1), entry);
 }
 
 /* Rounds a bad alignment up, as glibc's memalign does, and its aligned_alloc did until 2.38. */
 ALWAYS_INLINE void *lenient_memalign(size_t align, size_t size, enum entry entry)
 {
     /* Alignment 0 passes this test, and then misses the cache. */
-    void *block = LIKELY((align & (align - 1)) == 0) ? policy_try_cache(size, align) : NULL;
+    void *block = LIKELY((align & (align - 1)) == 0) ? dispatch_from_cache(size, align) : NULL;
     return LIKELY(block) ? block : memalign_slowly(align, size, entry);
 }
 
@@ -121,10 +122,10 @@ HOT_EXPORT void *aligned_alloc(size_t align, size_t size)
 
 EXPORT size_t malloc_usable_size(void *block)
 {
-    return policy_usable_size(block);
+    return dispatch_usable_size(block);
 }
 
-EXPORT int malloc_trim(size_t keep)
+EXPORT int malloc_trim(size_t pad)
 {
-    return policy_trim(keep);
+    return dispatch_trim(pad);
 }

@@ -1,9 +1,9 @@
 /* The eight forms of operator new. Without them, a program that links jemalloc would take `new`
  * from jemalloc and give the blocks to our free. Exceptions pass through these C frames. */
 #include "base/bits.h"
-#include "cxx_runtime.h"
+#include "dispatch/fast.h"
 #include "operators.h"
-#include "policy/policy.h"
+#include "runtime/cxx_runtime.h"
 
 #include <stdlib.h>
 
@@ -20,14 +20,14 @@ void *new_array_aligned_nothrow(size_t size, size_t align, const void *tag)
 
 static void *try_plain(size_t size)
 {
-    policy_announce(ENTRY_NEW);
+    dispatch_announce(ENTRY_NEW);
     return malloc(size);
 }
 
 static void *try_aligned(size_t size, size_t align)
 {
     void *block = NULL;
-    policy_announce(ENTRY_ALIGNED_NEW);
+    dispatch_announce(ENTRY_ALIGNED_NEW);
     return posix_memalign(&block, max_size(align, sizeof block), size) == 0 ? block : NULL;
 }
 

@@ -65,7 +65,7 @@ world_ldflags = -Wl,--wrap=backend_select,--wrap=getpagesize,--wrap=mmap,--wrap=
 
 check_LTLIBRARIES += tests/libinternal.la
 tests_libinternal_la_SOURCES = tests/internal/renamed.h preload/forwarders.c preload/malloc.c \
-	src/api.c $(backend_sources) $(model_sources) $(world_sources)
+	src/api/aligned_malloc.c $(backend_sources) $(model_sources) $(world_sources)
 tests_libinternal_la_CFLAGS = $(renamed_cflags)
 tests_libinternal_la_LIBADD = libcore.la
 
@@ -74,6 +74,11 @@ tests_internal_model_SOURCES = tests/model/main.c
 tests_internal_model_CFLAGS = $(renamed_cflags)
 tests_internal_model_LDFLAGS = $(world_ldflags)
 tests_internal_model_LDADD = tests/libinternal.la tests/libprobe.la
+
+check_PROGRAMS += tests/internal/overrun
+tests_internal_overrun_CFLAGS = $(renamed_cflags)
+tests_internal_overrun_LDFLAGS = $(world_ldflags)
+tests_internal_overrun_LDADD = tests/libinternal.la tests/libprobe.la
 
 parse_sources = tests/internal/parse_properties.c tests/internal/parse_properties.h
 tests_internal_run_SOURCES = tests/internal/failures.c tests/internal/parse.c $(parse_sources)

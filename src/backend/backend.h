@@ -17,7 +17,7 @@ struct backend {
     void *(*resize)(void *block, size_t size);
     size_t (*usable_size)(void *block);
     /* Returns free memory to the kernel; non-zero if it did. May be NULL. */
-    int (*trim)(size_t keep);
+    int (*trim)(size_t pad);
     /* Initialises the allocator, which may call malloc. May be NULL. */
     void (*start)(void);
     /* Whether `resize` moves a big block by remapping its pages rather than by copying them. */

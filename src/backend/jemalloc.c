@@ -63,9 +63,9 @@ static size_t usable_size(void *block)
     return sallocx(block, 0);
 }
 
-static int trim(size_t keep)
+static int trim(size_t pad)
 {
-    (void)keep;
+    (void)pad;
     mallctl("thread.tcache.flush", NULL, NULL, NULL, 0);
     /* 4096 is MALLCTL_ARENAS_ALL. jemalloc does not say whether there was anything to purge. */
     mallctl("arena.4096.purge", NULL, NULL, NULL, 0);

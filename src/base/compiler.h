@@ -21,6 +21,21 @@
 #define THREAD_LOCAL __thread
 #endif
 
+/* The heap's blocks lie inside a few big ones, so AddressSanitizer must be told where each ends. */
+#ifndef __has_feature
+#define __has_feature(feature) 0 // NOLINT(bugprone-reserved-identifier,cert-dcl*)
+#endif
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
+#include <sanitizer/asan_interface.h>
+#define POISON(start, size) __asan_poison_memory_region(start, size)
+#define UNPOISON(start, size) __asan_unpoison_memory_region(start, size)
+#define SEES_POISON static __attribute__((no_sanitize("address"), noinline, unused))
+#else
+#define SEES_POISON ALWAYS_INLINE
+#define POISON(start, size) ((void)(start), (void)(size))
+#define UNPOISON(start, size) ((void)(start), (void)(size))
+#endif
+
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 

@@ -1,5 +1,7 @@
 #include "base/message.h"
 
+#include "base/text.h"
+
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -17,11 +19,7 @@ void message_warn(const char *format, ...)
     (void)vsnprintf(line + length, sizeof line - length, format, arguments);
     va_end(arguments);
 
-    /* A quoted value must not break the line or drive the terminal. */
-    for (; line[length] != '\0'; length++) {
-        if ((unsigned char)line[length] < ' ')
-            line[length] = '?';
-    }
+    length = strlen(text_make_printable(line, ""));
     line[length++] = '\n';
     while (write(STDERR_FILENO, line, length) < 0 && errno == EINTR) {
     }

@@ -56,7 +56,7 @@ bool os_purge(void *start, size_t size)
     return advise(first, whole_pages, MADV_DONTNEED) && whole_pages == size;
 }
 
-bool os_purge_foreign(void *start, size_t size)
+bool os_purge_any_kind(void *start, size_t size)
 {
     /* On hugetlb memory the kernel rounds the length down and reports success, but it refuses a
      * start inside a huge page. One of two neighbouring pages is such a start. */
@@ -71,7 +71,7 @@ void os_zero(void *start, size_t size)
         char *first = align_pointer(start, page);
         size_t head = (size_t)(first - (char *)start);
         size_t body = round_down(size - head, page);
-        if (os_purge_foreign(first, body)) {
+        if (os_purge_any_kind(first, body)) {
             memset(start, 0, head);
             memset(first + body, 0, size - head - body);
             return;

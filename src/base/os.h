@@ -18,7 +18,7 @@ void os_advise_huge_pages(void *start, size_t size);
 bool os_purge(void *start, size_t size);
 
 /* Like os_purge, for memory of unknown kind. The range spans at least three pages. */
-bool os_purge_foreign(void *start, size_t size);
+bool os_purge_any_kind(void *start, size_t size);
 
 /* Zeroes any range, without making the whole pages of a big one resident. */
 void os_zero(void *start, size_t size);

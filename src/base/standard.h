@@ -9,5 +9,5 @@ void *pvalloc(size_t size);
 void cfree(void *block);
 void free_sized(void *block, size_t size);
 void free_aligned_sized(void *block, size_t align, size_t size);
-int malloc_trim(size_t keep);
+int malloc_trim(size_t pad);
 // NOLINTEND(readability-redundant-declaration)

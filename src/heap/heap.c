@@ -1,11 +1,14 @@
 #include "heap/heap.h"
 
 #include "base/os.h"
-#include "heap/central.h"
-#include "heap/huge.h"
-#include "heap/metadata.h"
-#include "heap/pool.h"
-#include "heap/suspect.h"
+#include "heap/large/large.h"
+#include "heap/pages/huge.h"
+#include "heap/pages/metadata.h"
+#include "heap/pages/page_map.h"
+#include "heap/pages/pool.h"
+#include "heap/small/central.h"
+#include "heap/small/suspect.h"
+#include "heap/small/thread.h"
 
 #include <string.h>
 
@@ -57,21 +60,21 @@ void *heap_allocate(size_t size, size_t align, unsigned flags)
     }
     void *block = cache_pop(thread_cache, size_class, size_class_is_small(size_class));
     if (!block) {
+        block = thread_allocate(size_class);
         heap_upkeep();
-        /* Upkeep may have called the backend, and the backend malloc. */
-        block = cache_pop(thread_cache, size_class, size_class_is_small(size_class));
     }
     if (!block)
-        block = thread_allocate(size_class);
-    if (block && (flags & BLOCK_ZEROED))
-        memset(block, 0, size);
-    return block;
+        return NULL;
+    UNPOISON(block, size);
+    return flags & BLOCK_ZEROED ? memset(block, 0, size) : block;
 }
 
 void heap_free(void *block)
 {
     size_t size_class = page_map_class(block);
     if (size_class < CLASS_END) {
+        if (cache_push(thread_cache, size_class, block))
+            return;
         /* Before upkeep, which may purge the mark of a block that is free already. */
         if (suspect_check((unsigned)size_class, block)) {
             suspect_hold(block);
@@ -91,7 +94,11 @@ void heap_free(void *block)
 size_t heap_usable_size(const void *block)
 {
     size_t size_class = page_map_class(block);
-    return size_class < CLASS_END ? size_class_bytes[size_class] : large_usable_size(block);
+    size_t usable =
+        size_class < CLASS_END ? size_class_bytes[size_class] : large_usable_size(block);
+    /* The caller may now use all of it. */
+    UNPOISON(block, usable);
+    return usable;
 }
 
 size_t heap_live_size(const void *block)
@@ -125,4 +132,44 @@ void heap_visit_locks(lock_visitor *visit)
     visit(&huge_pool.lock);
     page_map_visit_locks(visit);
     metadata_visit_locks(visit);
+}
+
+bool heap_start_huge_pages(void)
+{
+    return huge_start();
+}
+
+bool heap_owns(const void *pointer)
+{
+    return page_map_class(pointer) != CLASS_NONE;
+}
+
+bool heap_is_large_block(const void *pointer)
+{
+    return large_starts_at(pointer);
+}
+
+bool heap_is_on_huge_pages(const void *pointer)
+{
+    return large_is_huge(pointer);
+}
+
+size_t heap_huge_page_growth(void)
+{
+    return pool_fresh_count(&huge_pool);
+}
+
+void *heap_allocate_record(size_t size)
+{
+    return metadata_allocate(size);
+}
+
+void heap_close_free_path(void)
+{
+    thread_divert_frees();
+}
+
+void heap_after_fork_in_child(void)
+{
+    thread_after_fork_in_child();
 }

@@ -2,11 +2,11 @@
  * that every call either works or gives ENOMEM with the old block intact. */
 #include "base/standard.h"
 #include "config/config.h"
-#include "diagnose/history.h"
 #include "heap/heap.h"
-#include "heap/huge.h"
+#include "heap/pages/huge.h"
 #include "internal/world.h"
 #include "model/model.h"
+#include "modes/tracked/history.h"
 #include "support/suite.h"
 
 #include <pthread.h>

@@ -3,8 +3,8 @@
 #include "base/standard.h"
 #include "internal/world.h"
 #include "model/model.h"
-#include "policy/startup.h"
-#include "policy/tables.h"
+#include "runtime/routing.h"
+#include "runtime/startup.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -20,8 +20,7 @@ static void choose_rules(struct dice *dice)
     REQUIRE(startup_ensure());
     settings.rules.count = 0;
     REQUIRE(*text == '\0' || !config_set(&settings, SETTING_MIN_ALIGN, text));
-    if (!tables.observed)
-        tables_open(&settings);
+    routing_start(&settings);
     shadow_expect_settings(text, settings.exact);
 }
 

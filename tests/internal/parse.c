@@ -1,8 +1,8 @@
 /* The syntax of settings. */
 #include "config/parse.h"
 #include "base/units.h"
+#include "config/report_path.h"
 #include "internal/parse_properties.h"
-#include "report/path.h"
 #include "support/suite.h"
 
 #include <stdio.h>

@@ -1,6 +1,0 @@
-/* Explains a mistake that the library found in a call of free, delete or realloc. */
-#pragma once
-
-#include "diagnose/protocol.h"
-
-void misuse_explain(pid_t thread, const struct question *question);

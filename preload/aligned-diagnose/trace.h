@@ -1,8 +1,0 @@
-/* Follows a process with its threads and children, and passes their signals on unchanged. */
-#pragma once
-
-#include <sys/types.h>
-
-/* Returns 0 or an error number. */
-int trace_attach(pid_t program);
-void trace_until_all_exit(pid_t program);

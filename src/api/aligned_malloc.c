@@ -1,0 +1,108 @@
+/* The functions of aligned_malloc.h. They allocate through the process's standard functions,
+ * whoever provides those, so that free accepts their blocks. */
+#define ALIGNED_NO_MACROS
+#include "aligned_malloc.h"
+
+#include "api/services.h"
+#include "base/bits.h"
+#include "base/compiler.h"
+#include "base/os.h"
+#include "base/standard.h"
+#include "dispatch/fast.h"
+#include "runtime/startup.h"
+
+#include <errno.h>
+#include <string.h>
+
+/* NULL if the process's allocator is not libaligned. */
+static const struct services *find_services(void)
+{
+    const struct services *services = NULL;
+    free_aligned_sized(NULL, SERVICES_QUERY, (size_t)&services);
+    return services;
+}
+
+static void *fail(int error)
+{
+    errno = error;
+    return NULL;
+}
+
+/* Two copies of the library can be loaded. Only the one that serves malloc keeps statistics. */
+static void announce_aligned_malloc(void)
+{
+    const struct services *services = LIKELY(startup_is_done()) ? NULL : find_services();
+    if (services)
+        services->announce_aligned_malloc();
+    else
+        dispatch_announce(ENTRY_ALIGNED_MALLOC);
+}
+
+EXPORT void *aligned_malloc(size_t align, size_t size)
+{
+    if (!is_power_of_two(align) || size == 0)
+        return fail(EINVAL);
+    if (align > PTRDIFF_MAX || size > PTRDIFF_MAX - align)
+        return fail(ENOMEM);
+    announce_aligned_malloc();
+    void *block = memalign(align, size);
+    return block ? block : fail(ENOMEM);
+}
+
+EXPORT void aligned_free(void *ptr)
+{
+    free(ptr);
+}
+
+EXPORT void *aligned_calloc(size_t align, size_t count, size_t size)
+{
+    size_t total = 0;
+    if (!is_power_of_two(align) || count == 0 || size == 0)
+        return fail(EINVAL);
+    if (__builtin_mul_overflow(count, size, &total))
+        return fail(ENOMEM);
+    const struct services *services = find_services();
+    if (services)
+        return services->allocate_zeroed(align, total);
+    void *block = aligned_malloc(align, total);
+    if (block)
+        os_zero(block, total);
+    return block;
+}
+
+/* Another allocator's realloc may lose the alignment, and the old block with it. */
+static void *reallocate_by_copy(void *old, size_t align, size_t size)
+{
+    size_t usable = old ? malloc_usable_size(old) : 0;
+    if (size <= usable && size >= usable / 2 && is_aligned(old, align))
+        return old;
+    /* Room to spare keeps growth in small steps from copying at every step. */
+    size_t roomy = usable + usable / 4;
+    void *block = size > usable && size < roomy ? aligned_malloc(align, roomy) : NULL;
+    if (!block)
+        block = aligned_malloc(align, size);
+    if (block && old) {
+        memcpy(block, old, min_size(usable, size));
+        free(old);
+    }
+    return block;
+}
+
+EXPORT void *aligned_realloc(void *ptr, size_t align, size_t size)
+{
+    if (!is_power_of_two(align) || size == 0)
+        return fail(EINVAL);
+    const struct services *services = find_services();
+    return services ? services->reallocate(ptr, align, size) : reallocate_by_copy(ptr, align, size);
+}
+
+EXPORT int aligned_get_stats(struct aligned_stats *stats, size_t size)
+{
+    if (!stats || size < sizeof stats->size)
+        return EINVAL;
+    const struct services *services = find_services();
+    if (!services)
+        return ENOTSUP;
+    services->get_stats(stats, size);
+    return 0;
+}

@@ -1,0 +1,41 @@
+#define ALIGNED_NO_MACROS
+#include "api/services.h"
+
+#include "aligned_malloc.h"
+#include "dispatch/fast.h"
+#include "modes/counted/counters.h"
+#include "runtime/startup.h"
+
+#include <string.h>
+
+static void *allocate_zeroed(size_t align, size_t size)
+{
+    return dispatch_allocate_zeroed(size, align, ENTRY_ALIGNED_CALLOC);
+}
+
+static void *reallocate(void *block, size_t align, size_t size)
+{
+    return dispatch_reallocate(block, size, align, ENTRY_ALIGNED_REALLOC);
+}
+
+static void get_stats(struct aligned_stats *result, size_t size)
+{
+    struct aligned_stats stats;
+    routing_start_counting();
+    counters_read(&stats);
+    stats.size = min_size(size, sizeof stats);
+    memset(result, 0, size);
+    memcpy(result, &stats, (size_t)stats.size);
+}
+
+static void announce_aligned_malloc(void)
+{
+    dispatch_announce(ENTRY_ALIGNED_MALLOC);
+}
+
+const struct services *services_offered(void)
+{
+    static const struct services services = {sizeof services, allocate_zeroed, reallocate,
+                                             get_stats, announce_aligned_malloc};
+    return startup_is_active() ? &services : NULL;
+}

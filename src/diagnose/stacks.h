@@ -1,7 +1,0 @@
-/* Keeps one copy of each distinct call stack. */
-#pragma once
-
-#include "diagnose/protocol.h"
-
-/* This thread's stack. It is empty if memory ran out, and never NULL. */
-const struct call_stack *stacks_current(void);

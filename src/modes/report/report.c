@@ -1,0 +1,146 @@
+#define ALIGNED_NO_MACROS
+#include "modes/report/report.h"
+
+#include "aligned_malloc.h"
+#include "base/message.h"
+#include "config/config.h"
+#include "config/report_path.h"
+#include "modes/counted/counters.h"
+#include "modes/report/format.h"
+#include "modes/report/stream.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static struct {
+    bool prepared;
+    struct stream errors;
+    struct stream output;   /* used if there is no pattern */
+    FILE *buffered;         /* libc's own stdout, if that is the output: it is never freed */
+    char pattern[PATH_MAX]; /* absolute */
+    int owner;              /* the process that the user started */
+    char program[PATH_MAX];
+} report;
+
+/* False if our parent has put another file at the descriptor: a pipe that it reads, for example. */
+static bool learn_owner(int descriptor)
+{
+    char *rest = secure_getenv(REPORT_OWNER_VARIABLE);
+    report.owner = rest ? (int)strtol(rest, &rest, 10) : getpid();
+    if (descriptor < 0 || !rest || *rest == '\0')
+        return true;
+    /* As when a wrapper script ends in `exec program 2>log`. */
+    if (descriptor == STDERR_FILENO && report.owner == getpid())
+        return true;
+    struct stat file;
+    return fstat(descriptor, &file) == 0 && file.st_dev == strtoull(rest, &rest, 10) &&
+           file.st_ino == strtoull(rest, &rest, 10);
+}
+
+void report_prepare(void)
+{
+    const char *file = settings.report_file;
+    int descriptor = file ? report_path_descriptor(file) : STDERR_FILENO;
+    if (descriptor < 0 && !report_path_anchor(report.pattern, file)) {
+        message_warn("ignoring ALIGNED_REPORT='%.200s': %s", file,
+                     errno == ENAMETOOLONG ? "the path is too long" : "no current directory");
+        return;
+    }
+    if (!learn_owner(descriptor))
+        return;
+    report.errors = stream_remember(STDERR_FILENO);
+    report.output = descriptor == STDERR_FILENO ? report.errors : stream_remember(descriptor);
+    report.buffered = descriptor == STDOUT_FILENO ? stdout : NULL;
+    /* Programs overwrite their arguments to change their titles. */
+    const char *program = (const char *)getauxval(AT_EXECFN);
+    snprintf(report.program, sizeof report.program, "%s", program ? program : "");
+    report.prepared = true;
+}
+
+void report_after_fork_in_child(void)
+{
+    if (!report.prepared)
+        return;
+    /* A daemon would hold the pipe open, and whoever started it would wait for ever. */
+    int saved_errno = errno;
+    stream_close_copy(&report.errors);
+    stream_close_copy(&report.output);
+    errno = saved_errno;
+}
+
+static bool holds_owners_report(const char *path)
+{
+    char head[64];
+    char found[sizeof head] = "";
+    size_t length = (size_t)snprintf(head, sizeof head, JSON_REPORT_HEAD, report.owner);
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return false;
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    bool holds = file >= 0 && read(file, found, length) > 0 && strcmp(found, head) == 0;
+    if (file >= 0)
+        close(file);
+    return holds;
+}
+
+/* Returns 0 or an error number. Processes that share the file take turns, and the last one wins,
+ * except that a child which outlives the owner writes beside the owner's report. */
+static int write_file(char path[PATH_MAX], const char *bytes, size_t count)
+{
+    int file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY, 0666);
+    if (file < 0)
+        return errno;
+    flock(file, LOCK_EX);
+    size_t length = strlen(path);
+    if (getpid() != report.owner && holds_owners_report(path)) {
+        close(file);
+        snprintf(path + length, PATH_MAX - length, ".%d", getpid());
+        file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY, 0666);
+        if (file < 0)
+            return errno;
+    }
+    /* A pipe or a device cannot be truncated, and need not be. */
+    int error =
+        ftruncate(file, 0) == 0 || errno == EINVAL ? stream_write(file, bytes, count) : errno;
+    close(file);
+    return error;
+}
+
+static void deliver(const char *bytes, size_t count)
+{
+    if (report.pattern[0] == '\0') {
+        /* exit flushes stdout only after our destructor, and the program's own output must come
+         * first. */
+        if (report.buffered && ftrylockfile(report.buffered) == 0) {
+            fflush(report.buffered);
+            funlockfile(report.buffered);
+        }
+        stream_write(stream_descriptor(&report.output), bytes, count);
+        return;
+    }
+    char path[PATH_MAX];
+    int error =
+        report_path_expand(path, report.pattern, getpid()) ? write_file(path, bytes, count) : errno;
+    if (error != 0)
+        dprintf(stream_descriptor(&report.errors),
+                "libaligned: cannot write the report to %s: %s\n", path, strerror(error));
+}
+
+void report_write(void)
+{
+    if (!report.prepared)
+        return;
+    /* Static, as the thread that exits may have a small stack. */
+    static struct aligned_stats stats;
+    static struct buffer buffer;
+    counters_read(&stats);
+    (settings.report_file ? format_as_json : format_as_text)(&buffer, &stats, report.program);
+    /* In one piece, so that the reports of several processes do not mingle. */
+    deliver(buffer.bytes, buffer.length);
+}

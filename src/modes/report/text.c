@@ -1,0 +1,98 @@
+#define ALIGNED_NO_MACROS
+#include "base/text.h"
+#include "aligned_malloc.h"
+#include "base/compiler.h"
+#include "base/units.h"
+#include "config/config.h"
+#include "modes/report/format.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
+static const char full_bar[] = "########################";
+
+/* Each row of the size histogram covers this many powers of two. */
+enum { LOGS_PER_SIZE_ROW = 4, FIRST_SIZE_ROW_LOG = 6, LAST_SIZE_ROW_LOG = 22 };
+
+static void print_row(struct buffer *out, const char *label, struct aligned_tally tally,
+                      uint64_t all_calls)
+{
+    if (tally.calls == 0)
+        return;
+    /* Other threads may still be counting, so a part can exceed the whole. */
+    double share = tally.calls < all_calls ? (double)tally.calls / (double)all_calls : 1;
+    buffer_print(out, "    %-16s %12" PRIu64 " %11s  %.*s\n", label, tally.calls,
+                 size_in_units(tally.bytes).text, 1 + (int)(share * (sizeof full_bar - 2)),
+                 full_bar);
+}
+
+static void print_sizes(struct buffer *out, const struct aligned_stats *stats)
+{
+    struct aligned_tally row = {0, 0};
+    char label[32];
+    for (unsigned log = 0; log < COUNT_OF(stats->by_size); log++) {
+        row.calls += stats->by_size[log].calls;
+        row.bytes += stats->by_size[log].bytes;
+        if (log >= FIRST_SIZE_ROW_LOG && log <= LAST_SIZE_ROW_LOG &&
+            (log - FIRST_SIZE_ROW_LOG) % LOGS_PER_SIZE_ROW == 0) {
+            snprintf(label, sizeof label, "up to %s", size_in_units(UINT64_C(1) << log).text);
+            print_row(out, label, row, stats->total.calls);
+            row = (struct aligned_tally){0, 0};
+        }
+    }
+    print_row(out, "larger", row, stats->total.calls);
+}
+
+static void print_histograms(struct buffer *out, const struct aligned_stats *stats)
+{
+    buffer_print(out, "  %-18s %12s %11s\n", "by entry point", "calls", "bytes");
+    for (size_t i = 0; i < stats->entry_point_count; i++)
+        print_row(out, stats->entry_point_names[i], stats->by_entry_point[i], stats->total.calls);
+    buffer_print(out, "  by alignment given\n");
+    for (unsigned log = 0; log < COUNT_OF(stats->by_alignment); log++)
+        print_row(out, size_in_units(UINT64_C(1) << log).text, stats->by_alignment[log],
+                  stats->total.calls);
+    buffer_print(out, "  by size\n");
+    print_sizes(out, stats);
+}
+
+static void print_rules(struct buffer *out, const struct aligned_stats *stats)
+{
+    if (stats->rule_count == 0)
+        buffer_print(out, "  no rules\n");
+    for (const struct aligned_rule_stats *rule = stats->rules;
+         rule < stats->rules + stats->rule_count; rule++) {
+        buffer_print(out, "  rule %" PRIu64, rule->alignment);
+        if (rule->min_size > 0)
+            buffer_print(out, "@%" PRIu64, rule->min_size);
+        buffer_print(out, ": raised %" PRIu64 " blocks, adding %s of padding in all\n",
+                     rule->raised, size_in_units(rule->padding_bytes).text);
+    }
+}
+
+static void print_memory(struct buffer *out, const struct aligned_stats *stats)
+{
+    buffer_print(out, "  peak memory %s; huge pages obtained %s",
+                 size_in_units(stats->peak_resident_bytes).text,
+                 size_in_units(stats->huge_page_bytes_obtained).text);
+    if (settings.huge_from != 0)
+        buffer_print(out, " (blocks of %s or more: %" PRIu64 ")",
+                     size_in_units(settings.huge_from).text, stats->on_huge_pages.calls);
+    buffer_print(out, "\n");
+}
+
+void format_as_text(struct buffer *out, const struct aligned_stats *stats, const char *program)
+{
+    buffer_print(out, "libaligned took effect in %s", program);
+    text_make_printable(out->bytes, "");
+    buffer_print(out, " (pid %d): backend %s%s%s\n", getpid(), stats->backend,
+                 settings.passthrough ? ", passthrough" : "", settings.exact ? ", exact" : "");
+    buffer_print(
+        out, "  %" PRIu64 " allocations of %s in all, %" PRIu64 " failed, %" PRIu64 " frees\n",
+        stats->total.calls, size_in_units(stats->total.bytes).text, stats->failures, stats->frees);
+    print_rules(out, stats);
+    print_memory(out, stats);
+    if (stats->total.calls > 0)
+        print_histograms(out, stats);
+}

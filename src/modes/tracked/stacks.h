@@ -1,0 +1,7 @@
+/* Keeps one copy of each distinct call stack. */
+#pragma once
+
+#include "modes/tracked/protocol.h"
+
+/* This thread's stack. It is empty if memory ran out, and never NULL. */
+const struct call_stack *stacks_current(void);

@@ -1,0 +1,137 @@
+/* The library's half of --diagnose: exact blocks that record where they were allocated, and whose
+ * frees are checked. The tracer reports a misuse, and then the program aborts. */
+#include "base/message.h"
+#include "modes/exact.h"
+#include "modes/request.h"
+#include "modes/tracked/ask.h"
+#include "modes/tracked/history.h"
+#include "modes/tracked/stacks.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Follows each block. Overruns mostly write text, zeros or small numbers, so it has none of those.
+ */
+static const unsigned char fence[8] = {0xd7, 0xc1, 0xe9, 0xb5, 0xf5, 0xa3, 0xcb, 0x9d};
+
+static struct block_header *header_of(void *block)
+{
+    return (struct block_header *)block - 1;
+}
+
+static bool read_record(void *block, struct block_record *record)
+{
+    return exact_owns(block) && header_decode(*header_of(block), (uintptr_t)block, record);
+}
+
+static COLD _Noreturn void report(enum misuse misuse, void *pointer, struct block_record record,
+                                  size_t value)
+{
+    struct question question = {.kind = ASK_TO_REPORT_MISUSE,
+                                .address = (uintptr_t)pointer,
+                                .misuse = misuse,
+                                .value = value,
+                                .record = record};
+    if (!ask_tracer(&question))
+        message_abort(misuse == MISUSE_OVERRUN ? "write past the end of a block" : "invalid free",
+                      pointer);
+    abort();
+}
+
+/* Checks a block that is about to be freed or moved, and takes its header away. */
+static struct block_record retire(void *block)
+{
+    struct block_record record;
+    /* Of two threads that free one block at once, only one gets the seal. */
+    if (!read_record(block, &record) ||
+        __atomic_exchange_n(&header_of(block)->sealed_stack, 0, __ATOMIC_RELAXED) == 0)
+        report(MISUSE_BAD_POINTER, block, history_find((uintptr_t)block), 0);
+    const unsigned char *end = (unsigned char *)block + record.size;
+    if (memcmp(end, fence, sizeof fence) != 0) {
+        size_t intact = 0;
+        while (intact < sizeof fence - 1 && end[intact] == fence[intact])
+            intact++;
+        report(MISUSE_OVERRUN, block, record, record.size + intact);
+    }
+    return record;
+}
+
+static void install(const struct block_record *record)
+{
+    *header_of((void *)record->block) = header_encode(record);
+    memcpy((char *)record->block + record->size, fence, sizeof fence);
+}
+
+/* Allocates if `old` is NULL, and otherwise resizes. */
+static void *serve_with_fence(void *old, struct request request)
+{
+    if (!request_is_possible(&request))
+        return NULL;
+    request.size += sizeof fence;
+    return old ? exact_mode.reallocate(old, &request) : exact_mode.allocate(&request);
+}
+
+static void *reallocate(void *old, const struct request *request)
+{
+    const struct call_stack *here = stacks_current();
+    struct block_record earlier = old ? retire(old) : (struct block_record){0};
+    void *block = serve_with_fence(old, *request);
+    if (!block) {
+        history_release();
+        block = serve_with_fence(old, *request);
+    }
+    if (block)
+        install(&(struct block_record){(uintptr_t)block, request->size, request->asked_align,
+                                       request->entry, here, NULL});
+    if (old && !block) {
+        install(&earlier);
+    } else if (old && block != old) {
+        earlier.freed_at = here;
+        history_add(&earlier, false);
+    }
+    return block;
+}
+
+static void *allocate(const struct request *request)
+{
+    return reallocate(NULL, request);
+}
+
+static void release(void *block)
+{
+    struct block_record record = retire(block);
+    record.freed_at = stacks_current();
+    history_add(&record, true);
+}
+
+/* Only the size that was asked for, because the bytes after it detect overruns. */
+static size_t usable_size(void *block)
+{
+    struct block_record record;
+    return read_record(block, &record) ? record.size : 0;
+}
+
+static bool trim(size_t pad)
+{
+    history_release();
+    return exact_mode.trim(pad);
+}
+
+const struct mode tracked_mode = {allocate, reallocate, release, usable_size, trim};
+
+void tracked_check_sized_free(void *block, struct sized_free sized)
+{
+    /* Leave a bad pointer for free to report. Also skip a block from the program's own operator
+     * new, which may have asked malloc for any size. */
+    struct block_record record;
+    if (!read_record(block, &record) ||
+        (sized.is_delete && record.entry != ENTRY_NEW && record.entry != ENTRY_ALIGNED_NEW))
+        return;
+    /* Aligned new asks posix_memalign for no less than a pointer's alignment. */
+    size_t align =
+        sized.is_delete && sized.align ? max_size(sized.align, sizeof block) : sized.align;
+    if (align != record.requested_align)
+        report(MISUSE_WRONG_ALIGNMENT, block, record, sized.align);
+    if (sized.has_size && sized.size != record.size)
+        report(MISUSE_WRONG_SIZE, block, record, sized.size);
+}

@@ -1,0 +1,24 @@
+/* Start-up on first use: other libraries allocate before any constructor of ours has run. */
+#pragma once
+
+#include "runtime/routing.h"
+
+/* False only for a call from inside start-up itself, which must fail. */
+bool startup_run(void);
+
+ALWAYS_INLINE bool startup_is_done(void)
+{
+    return routing_mode() != NULL;
+}
+
+ALWAYS_INLINE bool startup_ensure(void)
+{
+    return LIKELY(startup_is_done()) || startup_run();
+}
+
+/* Says that this copy of the library is not the process's malloc, as after dlopen. If it is ever
+ * called, it forwards the call to the allocator that is. */
+void startup_stay_dormant(void);
+
+/* Whether this copy has started, and serves the process. */
+bool startup_is_active(void);

@@ -1,0 +1,56 @@
+/* aligned-run: sets up the environment, then becomes the program. */
+#include "base/kernel_files.h"
+#include "fail.h"
+#include "inject.h"
+#include "inspect.h"
+#include "options.h"
+#include "report_file.h"
+#include "resolve.h"
+#include "tracer.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Said here, so that it is said once and not by every child. */
+static void drop_unavailable_huge_pages(const struct config *config)
+{
+    if (config->huge_from != 0 && kernel_huge_page_size() == 0) {
+        say(HUGE_PAGES_ARE_OFF);
+        unsetenv(config_variable(SETTING_HUGE_PAGES));
+    }
+}
+
+static int explain_failed_exec(char **command, int error)
+{
+    const char *option = command[-1];
+    if (strcmp(option, "--report") == 0 || strcmp(option, "--huge-pages") == 0)
+        say("cannot run '%s': %s; if it is the option's value, write %s=%s", *command,
+            strerror(error), option, *command);
+    else if (error == ENOENT && strchr(*command, '/') && access(*command, F_OK) == 0)
+        say("cannot run '%s': its interpreter or loader does not exist", *command);
+    else
+        say("cannot run '%s': %s", *command, strerror(error));
+    return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
+}
+
+int main(int argc, char **argv)
+{
+    struct options options = options_parse(argc, argv);
+    if (options.diagnose)
+        tracer_start((int)(options.command - argv));
+    if (options.config.report)
+        report_file_prepare(options.config.report_file);
+    drop_unavailable_huge_pages(&options.config);
+
+    struct injection injection = inject_library(&options.config);
+    char *executable = resolve_executable(options.command[0]);
+    if (executable && !inspect_program(executable, options.command[0], injection) && !options.force)
+        return EXIT_LAUNCHER_FAILED;
+    if (executable && options.config.report_file)
+        report_file_clear();
+    free(executable);
+
+    execvp(options.command[0], options.command);
+    return explain_failed_exec(options.command, errno);
+}
