@@ -86,6 +86,7 @@ AC_ARG_ENABLE([launcher],
 AS_IF([test "$enable_launcher" = yes], [PKG_CHECK_MODULES([LIBELF], [libelf], [],
   [AC_MSG_ERROR([aligned-run needs libelf (Debian: libelf-dev); or use --disable-launcher])])])
 AM_CONDITIONAL([BUILD_LAUNCHER], [test "$enable_launcher" = yes])
+AC_SUBST([have_launcher], [$enable_launcher])
 
 AC_ARG_ENABLE([diagnose],
   [AS_HELP_STRING([--disable-diagnose], [leave out aligned-run --diagnose @<:@auto@:>@])])

@@ -5,12 +5,14 @@ TEST_LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(srcdir)/build-aux/tap-drive
 AM_TESTS_ENVIRONMENT = export MAKE='$(MAKE)';
 
 library_tests = tests/scripts/exports.test tests/scripts/hosts.test tests/scripts/internal.test \
-	tests/scripts/model.test tests/scripts/suites.test tests/scripts/variables.test
+	tests/scripts/model.test tests/scripts/released.test tests/scripts/suites.test \
+	tests/scripts/variables.test
 launcher_tests = tests/scripts/install.test tests/scripts/launcher.test tests/scripts/programs.test \
 	tests/scripts/diagnose.test tests/scripts/inspection.test tests/scripts/report.test
 
 EXTRA_DIST += $(library_tests) $(launcher_tests) tests/support/tap.bash \
 	tests/exports/api.txt tests/exports/libaligned.abi tests/exports/standard.txt \
+	tests/exports/0.1.0 \
 	tests/hosts/faults.c tests/hosts/mistakes.cpp tests/hosts/static_runtime.cpp \
 	tests/hosts/eigen.cpp tests/hosts/header.c tests/hosts/system_headers.h
 
@@ -104,7 +106,9 @@ tests_hosts_libneighbour_la_LDFLAGS = $(test_library_ldflags)
 
 check_PROGRAMS += tests/hosts/describe tests/hosts/lifecycle tests/hosts/loader
 check_PROGRAMS += tests/hosts/direct_io tests/hosts/reported tests/hosts/soak
-check_PROGRAMS += tests/hosts/forks
+check_PROGRAMS += tests/hosts/forks tests/hosts/released
+tests_hosts_released_CFLAGS = $(test_cflags)
+tests_hosts_released_LDADD = tests/libprobe.la
 tests_hosts_forks_CFLAGS = $(test_cflags)
 tests_hosts_forks_LDADD = tests/libprobe.la
 tests_hosts_soak_CFLAGS = $(test_cflags)
