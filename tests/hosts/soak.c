@@ -1,13 +1,27 @@
 /* soak SECONDS: threads keep a steady amount live while the mix of sizes keeps changing. Resident
- * memory must be no higher at the end than early on. Runs for at least a few cycles of mixes. */
+ * memory must not creep up, and must stay within fixed bounds. Runs for at least a few cycles. */
 #include "base/compiler.h"
 #include "host.h"
 
+#include <dlfcn.h>
 #include <pthread.h>
 #include <time.h>
 
 enum { THREADS = 4, SLOTS = 1 << 16, CYCLES_MIN = 4, CYCLES_MAX = 1 << 16 };
 #define LIVE_PER_THREAD (12 * MIB)
+#define LIVE (THREADS * LIVE_PER_THREAD)
+
+/* Bounds on resident memory, above what the process had at the start.
+ *
+ * After a trim, only spans with a live block stay resident. Rounding up to a size class and an
+ * alignment adds to the live bytes, and old blocks pin spans that are mostly free. Together these
+ * come to about 1.6 times the live bytes. If the trim returns nothing, it is nearly 3 times. */
+#define TRIMMED_MAX (2 * LIVE)
+/* Between trims, docs/heap.md lets the heap also keep 256 MiB idle and 32 MiB in thread caches. */
+#define PEAK_MAX (TRIMMED_MAX + (256 + 32) * MIB)
+/* With nothing live, what stays is the page map, the heap's records, cached thread stacks and the
+ * backend's own records: under 2 MiB. More than twice that is a leak. */
+#define EMPTIED_MAX (4 * MIB)
 
 static const size_t size_bounds[] = {400, 3 * MIB, 2000, 60 * KIB, 9000, 500 * KIB};
 
@@ -67,12 +81,34 @@ static size_t run_cycle(size_t cycle)
     return highest;
 }
 
+static void free_everything(void)
+{
+    for (size_t i = 0; i < THREADS; i++) {
+        while (holdings[i].oldest < holdings[i].newest)
+            free_an_old_block(&holdings[i]);
+    }
+}
+
+static size_t resident_after_trim(void)
+{
+    /* musl has none to link to. */
+    int (*trim)(size_t) = NULL;
+    *(void **)&trim = dlsym(RTLD_DEFAULT, "malloc_trim");
+    REQUIRE(trim);
+    trim(0);
+    return probe_resident();
+}
+
 int main(int argc, char **argv)
 {
     static size_t resident[CYCLES_MAX];
     REQUIRE(probe_is_injected() && argc == 2);
+    /* Makes the test's own records resident, so that they are not charged to the heap. */
+    memset(holdings, 0, sizeof holdings);
+    memset(resident, 0, sizeof resident);
     for (size_t i = 0; i < THREADS; i++)
         holdings[i].random = i;
+    size_t start = resident_after_trim();
     time_t end = time(NULL) + strtol(argv[1], NULL, 10);
     size_t cycles = 0;
     for (; cycles < CYCLES_MIN || (time(NULL) < end && cycles < CYCLES_MAX); cycles++)
@@ -85,8 +121,20 @@ int main(int argc, char **argv)
         late = max_size(late, resident[cycles - 1 - i]);
     }
     printf("%zu cycles with %zu MiB live; resident at most %zu MiB at first, %zu MiB at last\n",
-           cycles, THREADS * LIVE_PER_THREAD / MIB, early / MIB, late / MIB);
+           cycles, LIVE / MIB, early / MIB, late / MIB);
+    /* What a trim leaves depends on the last mix of sizes, so every run ends on the same one. */
+    run_cycle(CYCLES_MIN - 1);
+    size_t peak = probe_peak_resident() - start;
+    size_t trimmed = resident_after_trim() - start;
+    free_everything();
+    size_t emptied = max_size(resident_after_trim(), start) - start;
+    printf("above the start: %zu MiB at the peak, %zu after a trim, %zu with nothing live\n",
+           peak / MIB, trimmed / MIB, emptied / MIB);
+    fflush(stdout);
     /* The peaks of a few cycles differ more by chance. */
     REQUIRE(late < early + early / (cycles < 100 ? 2 : 8));
+    REQUIRE(peak <= PEAK_MAX);
+    REQUIRE(trimmed <= TRIMMED_MAX);
+    REQUIRE(emptied <= EMPTIED_MAX);
     return EXIT_SUCCESS;
 }
