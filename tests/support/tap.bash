@@ -82,7 +82,7 @@ target() {
             fi
         done
     fi
-    timeout "${TEST_TIMEOUT:-600}" env "${variables[@]}" "${command[@]}" "$@"
+    timeout --verbose "${TEST_TIMEOUT:-600}" env "${variables[@]}" "${command[@]}" "$@"
 }
 
 # on BACKEND [VARIABLE=VALUE]... PROGRAM [ARG]...: injects the library with LD_PRELOAD.
@@ -93,9 +93,10 @@ on() {
     target LD_PRELOAD="$list" ALIGNED_BACKEND="$backend" "$@"
 }
 
-# check_suite LABEL COMMAND...: runs a Check suite, and reports each of its tests.
+# check_suite LABEL COMMAND...: runs a Check suite, and reports each of its tests. As with check,
+# what a test printed comes after its result.
 check_suite() {
-    local label=$1 output status line failed=no seen=no
+    local label=$1 output status line printed='' failed=no seen=no
     shift
     output=$(CK_TAP_LOG_FILE_NAME=- CK_VERBOSITY=silent "$@" 2>&1)
     status=$?
@@ -103,13 +104,18 @@ check_suite() {
         case $line in
         "ok "*) line=${line%: Passed} && result ok "$label: ${line##*:}" && seen=yes ;;
         "not ok "*) result "not ok" "$label: ${line#* - }" && failed=yes ;;
-        1..*) ;;
-        *) echo "# $line" ;;
+        1..*) continue ;;
+        *) printed+="# $line"$'\n' && continue ;;
         esac
+        printf %s "$printed"
+        printed=
     done <<<"$output"
     if [[ $failed == no && ($status != 0 || $seen == no) ]]; then
         result "not ok" "$label: ended with status $status"
+    elif [[ $status == 124 ]]; then
+        result "not ok" "$label: ran out of time"
     fi
+    printf %s "$printed"
 }
 
 # Sets $rules at random, in the plain form that the model reads.
