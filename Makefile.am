@@ -104,12 +104,14 @@ libaligned.pc: src/api/libaligned.pc.in Makefile
 
 if BUILD_LAUNCHER
 bin_PROGRAMS = aligned-run
-aligned_run_SOURCES = $(shared_sources) src/tools/run/elf_facts.c src/tools/run/elf_facts.h \
+aligned_run_SOURCES = $(shared_sources) src/tools/run/elf_dynamic.c src/tools/run/elf_dynamic.h \
+	src/tools/run/elf_facts.c src/tools/run/elf_facts.h src/tools/run/env_command.c \
+	src/tools/run/env_command.h src/tools/run/privilege.c src/tools/run/privilege.h \
 	src/tools/run/fail.c src/tools/run/fail.h src/tools/run/inject.c src/tools/run/inject.h \
 	src/tools/run/inspect.c src/tools/run/inspect.h src/tools/run/locate.c src/tools/run/locate.h \
 	src/tools/run/main.c src/tools/run/options.c src/tools/run/options.h src/tools/run/report_file.c \
 	src/tools/run/report_file.h src/tools/run/resolve.c src/tools/run/resolve.h \
-	src/tools/run/tracer.c src/tools/run/tracer.h
+	src/tools/run/tracer.c src/tools/run/tracer.h src/tools/run/words.c src/tools/run/words.h
 aligned_run_CFLAGS = $(AM_CFLAGS) $(LIBELF_CFLAGS)
 aligned_run_LDADD = $(LIBELF_LIBS)
 aligned_run_CPPFLAGS = $(AM_CPPFLAGS) -DPREFIX='"$(exec_prefix)"' -DLIBDIR='"$(libdir)"' \

@@ -1,6 +1,7 @@
 #include "elf_facts.h"
 
 #include "base/compiler.h"
+#include "elf_dynamic.h"
 
 #include <gelf.h>
 #include <string.h>
@@ -39,30 +40,24 @@ static void note_symbol(const char *name, const GElf_Sym *symbol, struct elf_fac
     }
     for (size_t i = 0; i < COUNT_OF(jemalloc_functions) && !defined; i++) {
         if (strcmp(name, jemalloc_functions[i]) == 0)
-            *(weak_import ? &facts->weak_jemalloc_import : &facts->jemalloc_import) =
-                jemalloc_functions[i];
+            facts->jemalloc_import = jemalloc_functions[i];
     }
 }
 
-static void read_symbols(Elf *elf, Elf_Data *data, size_t strings, struct elf_facts *facts)
+static void read_symbols(const struct elf_dynamic *dynamic, struct elf_facts *facts)
 {
     GElf_Sym symbol;
-    for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
-        const char *name = elf_strptr(elf, strings, symbol.st_name);
-        if (name)
-            note_symbol(name, &symbol, facts);
-    }
+    for (int i = 0; gelf_getsym(dynamic->symbols, i, &symbol); i++)
+        note_symbol(elf_dynamic_string(dynamic, symbol.st_name), &symbol, facts);
 }
 
-static void read_dependencies(Elf *elf, Elf_Data *data, size_t strings, struct elf_facts *facts)
+static void read_dependencies(const struct elf_dynamic *dynamic, struct elf_facts *facts)
 {
     GElf_Dyn entry;
-    for (int i = 0; gelf_getdyn(data, i, &entry); i++) {
+    for (int i = 0; gelf_getdyn(dynamic->entries, i, &entry) && entry.d_tag != DT_NULL; i++) {
         if (entry.d_tag != DT_NEEDED && entry.d_tag != DT_SONAME)
             continue;
-        const char *name = elf_strptr(elf, strings, entry.d_un.d_val);
-        if (!name)
-            continue;
+        const char *name = elf_dynamic_string(dynamic, entry.d_un.d_val);
         /* The loader, run as a program, has no interpreter either. */
         if (entry.d_tag == DT_SONAME && starts_with(name, "ld"))
             facts->is_static = false;
@@ -103,15 +98,9 @@ bool elf_facts_read(int file, struct elf_facts *facts)
         .is_static = true,
     };
     read_interpreter(elf, facts);
-    GElf_Shdr about;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        if (!gelf_getshdr(section, &about))
-            continue;
-        if (about.sh_type == SHT_DYNSYM)
-            read_symbols(elf, elf_getdata(section, NULL), about.sh_link, facts);
-        if (about.sh_type == SHT_DYNAMIC)
-            read_dependencies(elf, elf_getdata(section, NULL), about.sh_link, facts);
-    }
+    struct elf_dynamic dynamic = elf_dynamic_read(elf);
+    read_symbols(&dynamic, facts);
+    read_dependencies(&dynamic, facts);
     elf_end(elf);
     return true;
 }

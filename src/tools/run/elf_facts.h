@@ -10,9 +10,8 @@ struct elf_facts {
     bool on_musl;
     bool defines_malloc;
     bool links_jemalloc;
-    const char *sanitizer;            /* or NULL */
-    const char *jemalloc_import;      /* a function that bypasses malloc or free, or NULL */
-    const char *weak_jemalloc_import; /* the same, but used only if jemalloc is loaded */
+    const char *sanitizer;       /* or NULL */
+    const char *jemalloc_import; /* a function that bypasses malloc or free, or NULL */
 };
 
 /* False if the file is no ELF program. */

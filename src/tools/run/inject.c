@@ -58,6 +58,11 @@ struct injection inject_library(const struct config *config)
     set_variable("LD_PRELOAD", list);
     free(entries);
     free(list);
-    return (struct injection){library, has_jemalloc,
-                              config->passthrough && strcmp(config->backend, "libc") != 0};
+    return (struct injection){library, has_jemalloc, strcmp(config->backend, "libc") == 0};
+}
+
+bool inject_is_listed(const char *preload)
+{
+    /* libaligned.so replaces malloc too. */
+    return preload && (strstr(preload, LIBRARY) || strstr(preload, "libaligned.so"));
 }

@@ -2,13 +2,10 @@
 
 #include "elf_facts.h"
 #include "fail.h"
+#include "privilege.h"
 
 #include <fcntl.h>
 #include <string.h>
-#include <sys/prctl.h>
-#include <sys/stat.h>
-#include <sys/statvfs.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
 #ifdef __GLIBC__
@@ -16,23 +13,6 @@
 #else
 #define WE_ARE_ON_MUSL true
 #endif
-
-/* How the program would gain privilege, or NULL. Bits that change nothing do not count. */
-static const char *privilege_of(const char *path)
-{
-    struct stat file;
-    struct statvfs mount;
-    if (stat(path, &file) != 0 || (statvfs(path, &mount) == 0 && (mount.f_flag & ST_NOSUID)) ||
-        prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) == 1)
-        return NULL;
-    if ((file.st_mode & S_ISUID) && file.st_uid != getuid())
-        return "is setuid";
-    if ((file.st_mode & S_ISGID) && (file.st_mode & S_IXGRP) && file.st_gid != getgid())
-        return "is setgid";
-    if (getuid() != 0 && getxattr(path, "security.capability", NULL, 0) > 0)
-        return "has file capabilities";
-    return NULL;
-}
 
 static bool read_facts(const char *path, struct elf_facts *facts)
 {
@@ -47,13 +27,17 @@ static bool read_facts(const char *path, struct elf_facts *facts)
 }
 
 /* The cause and the remedy, to be freed; or NULL if nothing is in the way. */
-static char *find_obstacle(const char *path, struct injection injection)
+static char *find_obstacle(struct target target, struct injection injection)
 {
-    const char *privilege = privilege_of(path);
+    const char *path = target.path;
+    /* A second launcher injects the library again. */
+    if (!inject_is_listed(target.preload) && strcmp(basename(path), "aligned-run") != 0)
+        return format_text("is started by an env that %s LD_PRELOAD; take that out of env's "
+                           "arguments, or put aligned-run after them",
+                           target.preload ? "replaces" : "removes");
+    const char *privilege = privilege_obstacle(path);
     if (privilege)
-        return format_text("%s, so the loader ignores LD_PRELOAD; start aligned-run with that "
-                           "privilege already, or use a plain copy of the program",
-                           privilege);
+        return format_text("%s", privilege);
     struct elf_facts program;
     struct elf_facts ours;
     if (!read_facts(path, &program) || !read_facts(injection.library, &ours))
@@ -73,23 +57,21 @@ static char *find_obstacle(const char *path, struct injection injection)
     if (program.defines_malloc)
         return format_text("defines its own malloc, which comes before ours; use a build with the "
                            "system's allocator");
-    const char *import = program.jemalloc_import;
-    if (!import && (program.links_jemalloc || injection.has_jemalloc))
-        import = program.weak_jemalloc_import;
-    if (import && !injection.blocks_are_jemallocs)
-        return format_text("imports jemalloc's %s, which would mix its blocks with ours; use a "
-                           "build without jemalloc, or --backend jemalloc --passthrough",
-                           import);
+    bool has_jemalloc = program.links_jemalloc || ours.links_jemalloc || injection.has_jemalloc;
+    if (program.jemalloc_import && has_jemalloc && injection.insists_on_libc)
+        return format_text("imports jemalloc's %s, which cannot work on libc's blocks; drop "
+                           "--backend libc, or ALIGNED_BACKEND=libc",
+                           program.jemalloc_import);
     return NULL;
 }
 
-bool inspect_program(const char *path, const char *command, struct injection injection)
+bool inspect_program(struct target target, struct injection injection, const char *ending)
 {
-    char *obstacle = find_obstacle(path, injection);
-    if (obstacle && strcmp(basename(path), basename(command)) == 0)
-        say("%s %s (--force runs it anyway)", path, obstacle);
+    char *obstacle = find_obstacle(target, injection);
+    if (obstacle && target.script)
+        say("%s, the interpreter of %s, %s (%s)", target.path, target.script, obstacle, ending);
     else if (obstacle)
-        say("%s, the interpreter of %s, %s (--force runs it anyway)", path, command, obstacle);
+        say("%s %s (%s)", target.path, obstacle, ending);
     bool passed = !obstacle;
     free(obstacle);
     return passed;

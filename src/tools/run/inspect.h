@@ -2,7 +2,8 @@
 #pragma once
 
 #include "inject.h"
+#include "resolve.h"
 
-/* If the injection cannot work or is unsafe, says why and what to do, and returns false. `path` is
- * the executable that `command` comes down to. */
-bool inspect_program(const char *path, const char *command, struct injection injection);
+/* If the injection cannot work or is unsafe, says why and what to do, and returns false. `ending`
+ * closes that message. */
+bool inspect_program(struct target target, struct injection injection, const char *ending);

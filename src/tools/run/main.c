@@ -44,12 +44,16 @@ int main(int argc, char **argv)
     drop_unavailable_huge_pages(&options.config);
 
     struct injection injection = inject_library(&options.config);
-    char *executable = resolve_executable(options.command[0]);
-    if (executable && !inspect_program(executable, options.command[0], injection) && !options.force)
+    struct target target = resolve_command(options.command);
+    if (target.path && !inspect_program(target, injection, "--force runs it anyway") &&
+        !options.force)
         return EXIT_LAUNCHER_FAILED;
-    if (executable && options.config.report_file)
+    /* Only a warning: env itself is injected, and the user may mean what it does. */
+    struct target behind_env = resolve_behind_env(options.command);
+    if (behind_env.path && target.path && strcmp(behind_env.path, target.path) != 0)
+        inspect_program(behind_env, injection, "running it anyway");
+    if (target.path && options.config.report_file)
         report_file_clear();
-    free(executable);
 
     execvp(options.command[0], options.command);
     return explain_failed_exec(options.command, errno);
