@@ -4,7 +4,10 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <malloc.h>
+#include <pthread.h>
+#include <signal.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -90,6 +93,49 @@ static void print_text(void)
     fputs("buffered ", stdout);
 }
 
+/* A status that only the program's own call of exit can give. */
+enum { OWN_STATUS = 42 };
+
+static void exit_while_cancelled(void)
+{
+    REQUIRE(pthread_cancel(pthread_self()) == 0);
+    exit(OWN_STATUS);
+}
+
+static void fork_while_cancelled(void)
+{
+    REQUIRE(pthread_cancel(pthread_self()) == 0);
+    pid_t child = fork();
+    if (child == 0)
+        _exit(OWN_STATUS);
+    int status = 0;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
+    REQUIRE(waitpid(child, &status, 0) == child && WIFEXITED(status));
+    exit(WEXITSTATUS(status));
+}
+
+static void exit_with_file_size_limit(rlim_t limit)
+{
+    REQUIRE(setrlimit(RLIMIT_FSIZE, &(struct rlimit){limit, limit}) == 0);
+    exit(OWN_STATUS);
+}
+
+static void forbid_writing(void)
+{
+    exit_with_file_size_limit(0);
+}
+
+static void allow_short_files(void)
+{
+    exit_with_file_size_limit(20);
+}
+
+static void forbid_opening(void)
+{
+    REQUIRE(setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, 0}) == 0);
+    exit(OWN_STATUS);
+}
+
 /* Runs the remaining arguments with transparent huge pages switched off. */
 static void without_huge_pages(void)
 {
@@ -111,6 +157,11 @@ int main(int argc, char **argv)
         {"without-huge-pages", without_huge_pages},
         {"exit-in-the-allocator", exit_in_the_allocator},
         {"print", print_text},
+        {"exit-while-cancelled", exit_while_cancelled},
+        {"fork-while-cancelled", fork_while_cancelled},
+        {"forbid-writing", forbid_writing},
+        {"allow-short-files", allow_short_files},
+        {"forbid-opening", forbid_opening},
         {NULL, NULL},
     };
     arguments = argv;

@@ -2,6 +2,7 @@
 #include "modes/report/report.h"
 
 #include "aligned_malloc.h"
+#include "base/compiler.h"
 #include "base/message.h"
 #include "config/config.h"
 #include "config/report_path.h"
@@ -11,6 +12,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -69,8 +72,12 @@ void report_after_fork_in_child(void)
         return;
     /* A daemon would hold the pipe open, and whoever started it would wait for ever. */
     int saved_errno = errno;
+    /* close is a cancellation point, and fork is not. */
+    int cancel_state = 0;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     stream_close_copy(&report.errors);
     stream_close_copy(&report.output);
+    pthread_setcancelstate(cancel_state, NULL);
     errno = saved_errno;
 }
 
@@ -115,12 +122,6 @@ static int write_file(char path[PATH_MAX], const char *bytes, size_t count)
 static void deliver(const char *bytes, size_t count)
 {
     if (report.pattern[0] == '\0') {
-        /* exit flushes stdout only after our destructor, and the program's own output must come
-         * first. */
-        if (report.buffered && ftrylockfile(report.buffered) == 0) {
-            fflush(report.buffered);
-            funlockfile(report.buffered);
-        }
         stream_write(stream_descriptor(&report.output), bytes, count);
         return;
     }
@@ -132,15 +133,54 @@ static void deliver(const char *bytes, size_t count)
                 "libaligned: cannot write the report to %s: %s\n", path, strerror(error));
 }
 
+/* A closed pipe, or a limit on the size of files, must cost only the report. */
+static void deliver_without_signals(const char *bytes, size_t count)
+{
+    static const int raised_by_writing[] = {SIGPIPE, SIGXFSZ};
+    sigset_t pending;
+    sigset_t ours;
+    sigset_t earlier;
+    sigpending(&pending);
+    sigemptyset(&ours);
+    for (size_t i = 0; i < COUNT_OF(raised_by_writing); i++) {
+        /* One that is pending already is the program's, which has blocked it. */
+        if (!sigismember(&pending, raised_by_writing[i]))
+            sigaddset(&ours, raised_by_writing[i]);
+    }
+    pthread_sigmask(SIG_BLOCK, &ours, &earlier);
+    deliver(bytes, count);
+    sigpending(&pending);
+    for (size_t i = 0; i < COUNT_OF(raised_by_writing); i++) {
+        if (sigismember(&pending, raised_by_writing[i]))
+            sigtimedwait(&ours, NULL, &(struct timespec){0, 0});
+    }
+    pthread_sigmask(SIG_SETMASK, &earlier, NULL);
+}
+
+/* exit flushes stdout only after our destructor, and the program's own output must come first. A
+ * signal that this raises is the program's own too. */
+static void flush_programs_output(void)
+{
+    if (report.buffered && ftrylockfile(report.buffered) == 0) {
+        fflush(report.buffered);
+        funlockfile(report.buffered);
+    }
+}
+
 void report_write(void)
 {
     if (!report.prepared)
         return;
+    /* A pending cancellation would end this thread in the middle of exit, and not the process. */
+    int cancel_state = 0;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     /* Static, as the thread that exits may have a small stack. */
     static struct aligned_stats stats;
     static struct buffer buffer;
     counters_read(&stats);
     (settings.report_file ? format_as_json : format_as_text)(&buffer, &stats, report.program);
+    flush_programs_output();
     /* In one piece, so that the reports of several processes do not mingle. */
-    deliver(buffer.bytes, buffer.length);
+    deliver_without_signals(buffer.bytes, buffer.length);
+    pthread_setcancelstate(cancel_state, NULL);
 }

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <stdbool.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -37,11 +36,6 @@ int stream_descriptor(const struct stream *stream)
 
 int stream_write(int descriptor, const char *bytes, size_t count)
 {
-    sigset_t broken_pipe;
-    sigset_t earlier;
-    sigemptyset(&broken_pipe);
-    sigaddset(&broken_pipe, SIGPIPE);
-    pthread_sigmask(SIG_BLOCK, &broken_pipe, &earlier);
     int error = 0;
     for (size_t done = 0; done < count && error == 0;) {
         ssize_t written = write(descriptor, bytes + done, count - done);
@@ -50,9 +44,6 @@ int stream_write(int descriptor, const char *bytes, size_t count)
         else if (errno != EINTR)
             error = errno;
     }
-    if (error == EPIPE)
-        sigtimedwait(&broken_pipe, NULL, &(struct timespec){0, 0});
-    pthread_sigmask(SIG_SETMASK, &earlier, NULL);
     return error;
 }
 

@@ -19,5 +19,5 @@ int stream_descriptor(const struct stream *stream);
 
 void stream_close_copy(struct stream *stream);
 
-/* Returns 0 or an error number. A closed pipe raises no SIGPIPE. */
+/* Returns 0 or an error number. */
 int stream_write(int descriptor, const char *bytes, size_t count);
