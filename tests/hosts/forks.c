@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -53,6 +54,47 @@ static void beside_stdio(void)
     _exit(EXIT_SUCCESS);
 }
 
+static atomic_int busy_threads;
+
+static void *run_a_command(void *unused)
+{
+    FILE *output = popen(":", "r"); // NOLINT(cert-env33-c)
+    REQUIRE(output && pclose(output) == 0);
+    return unused;
+}
+
+/* A new thread has no cache, so its first allocation takes the heap's locks. */
+static void *run_commands_in_new_threads(void *unused)
+{
+    for (size_t i = 0; i < 150; i++) {
+        pthread_t thread;
+        REQUIRE(pthread_create(&thread, NULL, run_a_command, NULL) == 0);
+        pthread_join(thread, NULL);
+    }
+    busy_threads--;
+    return unused;
+}
+
+/* popen allocates while it holds its list of streams, and glibc 2.41's fork locks that list after
+ * the fork handlers have run. */
+static void beside_popen(void)
+{
+    enum { THREADS = 4, OPEN_STREAMS = 20, SECONDS_UNTIL_DEADLOCK = 60 };
+    alarm(SECONDS_UNTIL_DEADLOCK);
+    /* The shell may be on an older C library than the one that the library was built for. */
+    unsetenv("LD_PRELOAD");
+    /* Each is one more descriptor for the child to close, and popen's list of those must grow. */
+    for (size_t i = 0; i < OPEN_STREAMS; i++)
+        REQUIRE(popen(":", "r")); // NOLINT(cert-env33-c)
+    busy_threads = THREADS;
+    for (size_t i = 0; i < THREADS; i++) {
+        pthread_t thread;
+        REQUIRE(pthread_create(&thread, NULL, run_commands_in_new_threads, NULL) == 0);
+    }
+    while (busy_threads > 0)
+        fork_and_wait();
+}
+
 static volatile sig_atomic_t forks;
 
 static void fork_in_handler(int number)
@@ -97,6 +139,7 @@ int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
         {"beside-stdio", beside_stdio},
+        {"beside-popen", beside_popen},
         {"in-a-signal-handler", in_a_signal_handler},
         {"without-handlers", without_handlers},
         {NULL, NULL},
