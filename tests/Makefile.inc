@@ -6,13 +6,16 @@ AM_TESTS_ENVIRONMENT = export MAKE='$(MAKE)';
 
 library_tests = tests/scripts/exports.test tests/scripts/hosts.test tests/scripts/internal.test \
 	tests/scripts/model.test tests/scripts/released.test tests/scripts/suites.test \
-	tests/scripts/variables.test
+	tests/scripts/variables.test tests/scripts/allocators.test tests/scripts/bad_frees.test \
+	tests/scripts/kernel_state.test tests/scripts/libc_names.test tests/scripts/meters.test \
+	tests/scripts/preloads.test
 launcher_tests = tests/scripts/install.test tests/scripts/launcher.test tests/scripts/programs.test \
 	tests/scripts/diagnose.test tests/scripts/inspection.test tests/scripts/report.test
 
 EXTRA_DIST += $(library_tests) $(launcher_tests) tests/support/tap.bash \
 	tests/exports/api.txt tests/exports/libaligned.abi tests/exports/standard.txt \
-	tests/exports/0.1.0 \
+	tests/exports/0.1.0 tests/support/peers.bash \
+	tests/hosts/private_api.c tests/hosts/released_query.h tests/hosts/ruled.h \
 	tests/hosts/faults.c tests/hosts/mistakes.cpp tests/hosts/static_runtime.cpp \
 	tests/hosts/eigen.cpp tests/hosts/header.c tests/hosts/system_headers.h
 
@@ -152,6 +155,112 @@ tests_hosts_operators_on_jemalloc_SOURCES = tests/hosts/operators.cpp
 tests_hosts_operators_on_jemalloc_CXXFLAGS = $(test_cxxflags)
 tests_hosts_operators_on_jemalloc_LDADD = tests/libprobe.la -ljemalloc
 endif
+endif
+
+# ---- Programs that lean on glibc or on another allocator, and mocks to run them with ----
+
+check_LTLIBRARIES += tests/hosts/libdeep_plugin.la
+tests_hosts_libdeep_plugin_la_SOURCES = tests/hosts/deep_plugin.c
+tests_hosts_libdeep_plugin_la_CFLAGS = $(test_cflags)
+tests_hosts_libdeep_plugin_la_LDFLAGS = $(test_library_ldflags)
+
+check_LTLIBRARIES += tests/hosts/libwrapper_next.la
+tests_hosts_libwrapper_next_la_SOURCES = tests/hosts/wrapper.c
+tests_hosts_libwrapper_next_la_CFLAGS = $(test_cflags)
+tests_hosts_libwrapper_next_la_LDFLAGS = $(test_library_ldflags)
+
+check_LTLIBRARIES += tests/hosts/libwrapper_alias.la
+tests_hosts_libwrapper_alias_la_SOURCES = tests/hosts/wrapper.c
+tests_hosts_libwrapper_alias_la_CFLAGS = $(test_cflags) -DBY_ALIAS
+tests_hosts_libwrapper_alias_la_LDFLAGS = $(test_library_ldflags)
+
+check_LTLIBRARIES += tests/hosts/libtoy_malloc.la
+tests_hosts_libtoy_malloc_la_SOURCES = tests/hosts/toy_malloc.c
+tests_hosts_libtoy_malloc_la_CFLAGS = $(test_cflags)
+tests_hosts_libtoy_malloc_la_LDFLAGS = $(test_library_ldflags)
+
+check_LTLIBRARIES += tests/hosts/libtoy_minimal.la
+tests_hosts_libtoy_minimal_la_SOURCES = tests/hosts/toy_malloc.c
+tests_hosts_libtoy_minimal_la_CFLAGS = $(test_cflags) -DMINIMAL
+tests_hosts_libtoy_minimal_la_LDFLAGS = $(test_library_ldflags)
+
+check_LTLIBRARIES += tests/hosts/libmeddler.la
+tests_hosts_libmeddler_la_SOURCES = tests/hosts/meddler.c
+tests_hosts_libmeddler_la_CFLAGS = $(test_cflags)
+tests_hosts_libmeddler_la_LDFLAGS = $(test_library_ldflags)
+tests_hosts_libmeddler_la_LIBADD = tests/libprobe.la
+
+check_LTLIBRARIES += tests/hosts/libstrict_free.la
+tests_hosts_libstrict_free_la_SOURCES = tests/hosts/strict_free.c
+tests_hosts_libstrict_free_la_CFLAGS = $(test_cflags)
+tests_hosts_libstrict_free_la_LDFLAGS = $(test_library_ldflags)
+
+check_LTLIBRARIES += tests/hosts/libaligned-preload.la
+tests_hosts_libaligned_preload_la_SOURCES = tests/hosts/old_copy.c tests/hosts/toy_malloc.c
+tests_hosts_libaligned_preload_la_CFLAGS = $(test_cflags)
+tests_hosts_libaligned_preload_la_LDFLAGS = $(test_library_ldflags)
+
+check_PROGRAMS += tests/hosts/allocators
+tests_hosts_allocators_CFLAGS = $(test_cflags)
+tests_hosts_allocators_LDADD = tests/libprobe.la
+
+check_PROGRAMS += tests/hosts/bad_free
+tests_hosts_bad_free_CFLAGS = $(test_cflags)
+tests_hosts_bad_free_LDADD = tests/libprobe.la
+
+check_PROGRAMS += tests/hosts/libc_names
+tests_hosts_libc_names_CFLAGS = $(test_cflags)
+tests_hosts_libc_names_LDADD = tests/libprobe.la
+
+check_PROGRAMS += tests/hosts/locked
+tests_hosts_locked_CFLAGS = $(test_cflags)
+tests_hosts_locked_LDADD = tests/libprobe.la
+
+check_PROGRAMS += tests/hosts/meters
+tests_hosts_meters_CFLAGS = $(test_cflags)
+tests_hosts_meters_LDADD = tests/libprobe.la
+
+check_PROGRAMS += tests/hosts/page_state
+tests_hosts_page_state_CFLAGS = $(test_cflags)
+tests_hosts_page_state_LDADD = tests/libprobe.la
+
+check_PROGRAMS += tests/hosts/preloaded
+tests_hosts_preloaded_CFLAGS = $(test_cflags)
+tests_hosts_preloaded_LDADD = tests/libprobe.la
+
+check_PROGRAMS += tests/hosts/sandboxed
+tests_hosts_sandboxed_CFLAGS = $(test_cflags)
+tests_hosts_sandboxed_LDADD = tests/libprobe.la
+
+check_PROGRAMS += tests/hosts/allocators_on_toy
+tests_hosts_allocators_on_toy_SOURCES = tests/hosts/allocators.c
+tests_hosts_allocators_on_toy_CFLAGS = $(test_cflags)
+tests_hosts_allocators_on_toy_LDFLAGS = $(test_ldflags)
+tests_hosts_allocators_on_toy_LDADD = tests/libprobe.la tests/hosts/libtoy_malloc.la
+
+check_PROGRAMS += tests/hosts/preloaded_linked
+tests_hosts_preloaded_linked_SOURCES = tests/hosts/preloaded.c
+tests_hosts_preloaded_linked_CFLAGS = $(test_cflags)
+tests_hosts_preloaded_linked_LDFLAGS = $(test_ldflags)
+tests_hosts_preloaded_linked_LDADD = tests/libprobe.la libaligned.la
+
+check_PROGRAMS += tests/hosts/copies
+tests_hosts_copies_CFLAGS = $(test_cflags)
+tests_hosts_copies_LDFLAGS = $(test_ldflags)
+tests_hosts_copies_LDADD = tests/libprobe.la libaligned.la
+
+if HAVE_CXX
+check_LTLIBRARIES += tests/hosts/libnew_library.la
+tests_hosts_libnew_library_la_SOURCES = tests/hosts/new_library.cpp
+tests_hosts_libnew_library_la_CXXFLAGS = $(test_cxxflags)
+tests_hosts_libnew_library_la_LDFLAGS = $(test_library_ldflags)
+tests_hosts_libnew_library_la_LIBADD = tests/libprobe.la
+
+check_PROGRAMS += tests/hosts/new_user
+tests_hosts_new_user_SOURCES = tests/hosts/new_user.cpp
+tests_hosts_new_user_CXXFLAGS = $(test_cxxflags)
+tests_hosts_new_user_LDFLAGS = $(test_ldflags)
+tests_hosts_new_user_LDADD = tests/libprobe.la tests/hosts/libnew_library.la
 endif
 
 else

@@ -1,0 +1,105 @@
+/* allocators SCENARIO [PLUG-IN]: a program that may have another allocator. */
+#include "ruled.h"
+
+#include <malloc.h>
+
+__attribute__((weak)) void *mallocx(size_t size, int flags);
+__attribute__((weak)) void sdallocx(void *block, size_t size, int flags);
+
+static const char *plugin_path;
+
+static void served_by_toy(void)
+{
+    size_t (*toy_size)(void *) = require_symbol(RTLD_DEFAULT, "toy_size");
+    for (size_t size = 1; size < MIB; size *= 3) {
+        void *block = ruled(malloc(size));
+        REQUIRE(toy_size(block) == size);
+        block = ruled(realloc(block, size + 7));
+        REQUIRE(toy_size(block) == size + 7);
+        free(block);
+        block = ruled(calloc(2, size));
+        REQUIRE(toy_size(block) == 2 * size);
+        free(block);
+    }
+    use_standard_names();
+}
+
+static void served_by_heap(void)
+{
+    size_t (*toy_size)(void *) = require_symbol(RTLD_DEFAULT, "toy_size");
+    for (size_t size = 1; size < 64 * MIB; size *= 3) {
+        void *block = ruled(malloc(size));
+        REQUIRE(toy_size(block) != size && malloc_usable_size(block) >= size);
+        free(block);
+    }
+    use_standard_names();
+}
+
+/* Asks whichever allocator is there, by a name that takes any pointer. */
+static void served_by_peer(void)
+{
+    bool (*mimalloc_owns)(const void *) = dlsym(RTLD_DEFAULT, "mi_is_in_heap_region");
+    int (*tcmalloc_owns)(const char *, size_t *) =
+        dlsym(RTLD_DEFAULT, "MallocExtension_GetNumericProperty");
+    static void *blocks[1000];
+    size_t before = probe_jemalloc_in_use();
+    if (tcmalloc_owns)
+        REQUIRE(tcmalloc_owns("generic.current_allocated_bytes", &before));
+    for (size_t i = 0; i < COUNT_OF(blocks); i++)
+        blocks[i] = ruled(malloc(KIB));
+    size_t after = probe_jemalloc_in_use();
+    if (tcmalloc_owns)
+        REQUIRE(tcmalloc_owns("generic.current_allocated_bytes", &after));
+    if (mimalloc_owns)
+        REQUIRE(mimalloc_owns(blocks[0]));
+    else
+        REQUIRE(after - before > 800 * KIB && after - before < 1200 * KIB);
+    for (size_t i = 0; i < COUNT_OF(blocks); i++)
+        free(blocks[i]);
+    use_standard_names();
+}
+
+static void without_jemalloc(void)
+{
+    REQUIRE(!mallocx && !dlsym(RTLD_DEFAULT, "mallocx") && !dlsym(RTLD_DEFAULT, "mallctl"));
+}
+
+/* As BoringSSL does. */
+static void weak_sdallocx(void)
+{
+    for (size_t round = 0; round < 20; round++) {
+        void *blocks[201];
+        for (unsigned size = 1; size < COUNT_OF(blocks); size++) {
+            blocks[size] = ruled(malloc(size));
+            pattern_write(blocks[size], size, size);
+        }
+        for (unsigned size = 1; size < COUNT_OF(blocks); size++) {
+            REQUIRE(pattern_holds(blocks[size], size, size));
+            if (sdallocx)
+                sdallocx(blocks[size], size, 0);
+            else
+                free(blocks[size]);
+        }
+    }
+}
+
+/* The plug-in also gets a block from before it was loaded. */
+static void plugin(void)
+{
+    void *earlier = ruled(malloc(100));
+    void (*run)(void *) = require_symbol(require_open(plugin_path, RTLD_NOW), "run_checks");
+    run(earlier);
+}
+
+int main(int argc, char **argv)
+{
+    static const struct scenario scenarios[] = {
+        {"served-by-toy", served_by_toy},   {"served-by-heap", served_by_heap},
+        {"served-by-peer", served_by_peer}, {"without-jemalloc", without_jemalloc},
+        {"weak-sdallocx", weak_sdallocx},   {"plug-in", plugin},
+        {"plain", use_standard_names},      {NULL, NULL},
+    };
+    require_library();
+    plugin_path = argv[argc - 1];
+    return run_scenario(scenarios, argc, argv);
+}
