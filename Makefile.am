@@ -17,48 +17,58 @@ library_cflags = $(AM_CFLAGS) $(TUNING_CFLAGS) -fvisibility=hidden -fexceptions 
 	-fno-builtin-malloc -fno-builtin-calloc -fno-builtin-realloc -fno-builtin-free
 
 # now: no lazy binding inside malloc. nodelete: blocks and key destructors outlive dlclose.
-# initfirst: see src/runtime/constructor.c.
+# initfirst: see src/host/constructor.c.
 library_ldflags = -Wl,--version-script=$(srcdir)/preload/exports.map \
 	-Wl,-z,defs,-z,now,-z,nodelete,-z,initfirst $(BACKEND_LDFLAGS)
 
 # What the launcher has in common with the libraries.
 shared_sources = src/base/bits.h src/base/compiler.h src/base/kernel_files.c \
-	src/base/kernel_files.h src/base/message.c src/base/message.h src/base/text.h src/config/config.c \
-	src/config/config.h src/config/parse.c src/config/parse.h src/config/report_path.c \
-	src/config/report_path.h src/config/rules.h
+	src/base/kernel_files.h src/base/message.c src/base/message.h src/base/text.h \
+	src/base/libc_calls.c src/base/libc_calls.h src/config/config.c src/config/config.h \
+	src/config/parse.c src/config/parse.h src/config/report_path.c src/config/report_path.h \
+	src/config/rules.h
 
 # The layers, from the bottom up.
-base_sources = src/base/entry.h src/base/list.h src/base/lock.c src/base/lock.h src/base/os.c \
-	src/base/os.h src/base/standard.h src/base/units.c src/base/units.h
+base_sources = src/base/entry.h src/base/fence.c src/base/fence.h src/base/huge_pages.c \
+	src/base/huge_pages.h src/base/list.h src/base/lock.c src/base/lock.h src/base/objects.c \
+	src/base/objects.h src/base/os.c src/base/os.h src/base/process_limits.c \
+	src/base/process_limits.h src/base/standard.h src/base/units.c src/base/units.h
 backend_sources = src/backend/backend.c src/backend/backend.h src/backend/jemalloc.c \
-	src/backend/libc.c src/backend/process.c
+	src/backend/libc.c src/backend/libc.h src/backend/next.c src/backend/process.c
 heap_sources = src/heap/fast.h src/heap/flags.h src/heap/heap.c src/heap/heap.h \
 	src/heap/large/direct.c src/heap/large/direct.h src/heap/large/large.c src/heap/large/large.h \
-	src/heap/pages/bitmap.h src/heap/pages/huge.c src/heap/pages/huge.h src/heap/pages/metadata.c \
-	src/heap/pages/metadata.h src/heap/pages/page_map.c src/heap/pages/page_map.h \
-	src/heap/pages/pool.c src/heap/pages/pool.h src/heap/pages/region.c src/heap/pages/region.h \
+	src/heap/large/zero.c src/heap/large/zero.h src/heap/pages/bitmap.h src/heap/pages/granule.h \
+	src/heap/pages/keep.c src/heap/pages/keep.h src/heap/pages/memory.c src/heap/pages/memory.h \
+	src/heap/pages/metadata.c src/heap/pages/metadata.h src/heap/pages/page_map.c \
+	src/heap/pages/page_map.h src/heap/pages/pages.c src/heap/pages/pages.h src/heap/pages/pool.c \
+	src/heap/pages/pool.h src/heap/pages/region.c src/heap/pages/region.h src/heap/shard.h \
 	src/heap/small/cache.c src/heap/small/cache.h src/heap/small/central.c src/heap/small/central.h \
-	src/heap/small/size_class.c src/heap/small/size_class.h src/heap/small/span.c \
-	src/heap/small/span.h src/heap/small/suspect.c src/heap/small/suspect.h src/heap/small/thread.c \
-	src/heap/small/thread.h
+	src/heap/small/central_list.h src/heap/small/central_upkeep.c src/heap/small/mark.h \
+	src/heap/small/reclaim.c src/heap/small/reclaim.h src/heap/small/size_class.c \
+	src/heap/small/size_class.h src/heap/small/small.c src/heap/small/small.h src/heap/small/span.c \
+	src/heap/small/span.h src/heap/small/thread.c src/heap/small/thread.h src/heap/upkeep.c
 modes_sources = src/modes/counted/counted.c src/modes/counted/counters.c \
 	src/modes/counted/counters.h src/modes/exact.c src/modes/exact.h src/modes/mode.h \
-	src/modes/normal.c src/modes/passthrough.c src/modes/report/buffer.c src/modes/report/buffer.h \
-	src/modes/report/format.h src/modes/report/json.c src/modes/report/report.c \
-	src/modes/report/report.h src/modes/report/stream.c src/modes/report/stream.h \
-	src/modes/report/text.c src/modes/request.h src/modes/resize.c src/modes/resize.h \
-	src/modes/tracked/ask.c src/modes/tracked/ask.h src/modes/tracked/history.c \
+	src/modes/normal.c src/modes/passthrough.c src/modes/perturbed.c src/modes/report/buffer.c \
+	src/modes/report/buffer.h src/modes/report/format.h src/modes/report/json.c \
+	src/modes/report/report.c src/modes/report/report.h src/modes/report/stream.c \
+	src/modes/report/stream.h src/modes/report/text.c src/modes/request.h src/modes/resize.c \
+	src/modes/resize.h src/modes/tracked/ask.c src/modes/tracked/ask.h src/modes/tracked/history.c \
 	src/modes/tracked/history.h src/modes/tracked/protocol.h src/modes/tracked/stacks.c \
 	src/modes/tracked/stacks.h src/modes/tracked/tracked.c src/modes/tracked/unwind.c \
 	src/modes/tracked/unwind.h
-runtime_sources = src/runtime/fork.c src/runtime/fork.h src/runtime/routing.c \
-	src/runtime/routing.h src/runtime/startup.c src/runtime/startup.h
-dispatch_sources = src/dispatch/decay.c src/dispatch/decay.h src/dispatch/fast.h \
-	src/dispatch/slow.c src/dispatch/slow.h
-# The part of the runtime that makes sense only in a shared library.
-loaded_sources = src/runtime/constructor.c src/runtime/cxx_runtime.c src/runtime/cxx_runtime.h
-preload_sources = preload/delete.c preload/forwarders.c preload/malloc.c preload/new.c \
-	preload/operators.h
+runtime_sources = src/runtime/fork.c src/runtime/fork.h src/runtime/meters.c src/runtime/meters.h \
+	src/runtime/reserve.c src/runtime/reserve.h src/runtime/routing.c src/runtime/routing.h \
+	src/runtime/startup.c src/runtime/startup.h src/runtime/tuning.c src/runtime/tuning.h
+dispatch_sources = src/dispatch/decay.c src/dispatch/decay.h src/dispatch/fast.c \
+	src/dispatch/fast.h src/dispatch/slow.c src/dispatch/slow.h src/dispatch/standard.c \
+	src/dispatch/standard.h
+host_sources = src/host/adapt.c src/host/adapt.h src/host/constructor.c src/host/cxx_runtime.c \
+	src/host/cxx_runtime.h src/host/libc_names.c src/host/libc_names.h src/host/operators.c \
+	src/host/operators.h src/host/private_api.c src/host/private_api.h src/host/rebind.c \
+	src/host/rebind.h
+preload_sources = preload/delete.c preload/forwarders.c preload/glibc.c preload/malloc.c \
+	preload/new.c
 
 # The internal tests link libcore too, and wrap the backends.
 noinst_LTLIBRARIES = libcore.la libstandard.la
@@ -66,12 +76,13 @@ libcore_la_SOURCES = $(shared_sources) $(base_sources) $(heap_sources) $(modes_s
 	$(runtime_sources) $(dispatch_sources) src/api/services.c src/api/services.h
 libcore_la_CFLAGS = $(library_cflags)
 
-libstandard_la_SOURCES = $(backend_sources) $(loaded_sources) $(preload_sources)
+libstandard_la_SOURCES = $(backend_sources) $(host_sources) $(preload_sources)
 libstandard_la_CFLAGS = $(library_cflags)
 libstandard_la_LIBADD = libcore.la
 
 lib_LTLIBRARIES = libaligned.la libaligned-preload.la
-libaligned_la_SOURCES = src/api/aligned_malloc.c
+api_sources = src/api/aligned_malloc.c src/api/link.c src/api/link.h
+libaligned_la_SOURCES = $(api_sources)
 libaligned_la_CFLAGS = $(library_cflags)
 libaligned_la_LIBADD = libstandard.la
 libaligned_la_LDFLAGS = $(library_ldflags) -version-info 0:0:0
@@ -106,10 +117,10 @@ if BUILD_LAUNCHER
 bin_PROGRAMS = aligned-run
 aligned_run_SOURCES = $(shared_sources) src/tools/run/elf_dynamic.c src/tools/run/elf_dynamic.h \
 	src/tools/run/elf_facts.c src/tools/run/elf_facts.h src/tools/run/env_command.c \
-	src/tools/run/env_command.h src/tools/run/privilege.c src/tools/run/privilege.h \
-	src/tools/run/fail.c src/tools/run/fail.h src/tools/run/inject.c src/tools/run/inject.h \
-	src/tools/run/inspect.c src/tools/run/inspect.h src/tools/run/locate.c src/tools/run/locate.h \
-	src/tools/run/main.c src/tools/run/options.c src/tools/run/options.h src/tools/run/report_file.c \
+	src/tools/run/env_command.h src/tools/run/fail.c src/tools/run/fail.h src/tools/run/inject.c \
+	src/tools/run/inject.h src/tools/run/inspect.c src/tools/run/inspect.h src/tools/run/locate.c \
+	src/tools/run/locate.h src/tools/run/main.c src/tools/run/options.c src/tools/run/options.h \
+	src/tools/run/privilege.c src/tools/run/privilege.h src/tools/run/report_file.c \
 	src/tools/run/report_file.h src/tools/run/resolve.c src/tools/run/resolve.h \
 	src/tools/run/tracer.c src/tools/run/tracer.h src/tools/run/words.c src/tools/run/words.h
 aligned_run_CFLAGS = $(AM_CFLAGS) $(LIBELF_CFLAGS)

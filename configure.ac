@@ -40,22 +40,8 @@ dnl Before glibc 2.34 these are libraries of their own.
 AC_SEARCH_LIBS([dlsym], [dl])
 AC_SEARCH_LIBS([pthread_key_create], [pthread])
 
-AC_CACHE_CHECK([for the symbol version of malloc], [aligned_cv_malloc_version], [
-  saved_LDFLAGS=$LDFLAGS
-  dnl A sanitizer would define malloc itself.
-  LDFLAGS="$LDFLAGS -fno-sanitize=all"
-  AC_LINK_IFELSE([AC_LANG_PROGRAM([[#include <stdlib.h>
-                                    void *volatile block;]], [[block = malloc(1);]])],
-    [aligned_cv_malloc_version=`$OBJDUMP -T conftest$EXEEXT |
-       sed -n 's/.*\(GLIBC_[[0-9.]]*\))* *malloc$/\1/p'`])
-  LDFLAGS=$saved_LDFLAGS])
-AS_IF([test -n "$aligned_cv_malloc_version"],
-  [AC_DEFINE_UNQUOTED([GLIBC_MALLOC_VERSION], ["$aligned_cv_malloc_version"],
-    [The symbol version under which glibc exports malloc.])])
 AC_CHECK_DECL([__GLIBC__], [is_glibc=yes], [is_glibc=no])
 AC_SUBST([is_glibc])
-AS_IF([test "$is_glibc" = yes && test -z "$aligned_cv_malloc_version"],
-  [AC_MSG_ERROR([cannot read the symbol version of malloc with $OBJDUMP])])
 
 AC_ARG_WITH([jemalloc],
   [AS_HELP_STRING([--without-jemalloc], [do not look for jemalloc, and skip its tests])])

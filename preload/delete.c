@@ -1,102 +1,80 @@
-/* The twelve forms of operator delete. Each calls the form that the C++ standard defines it by. */
+/* The twelve forms of operator delete. Each tries the cache, which is closed to it if any form has
+ * been replaced. Then it lets a library's own version serve the call, and otherwise calls the form
+ * that the C++ standard defines it by. */
 #include "dispatch/fast.h"
-#include "operators.h"
+#include "host/operators.h"
 
 #include <stdlib.h>
 
-void delete_object(void *block) OPERATOR(DELETE);
-void delete_sized(void *block, size_t size) OPERATOR(DELETE SIZE_T);
-void delete_nothrow(void *block, const void *tag) OPERATOR(DELETE NOTHROW_T);
-void delete_aligned(void *block, size_t align) OPERATOR(DELETE ALIGN_VAL_T);
-void delete_sized_aligned(void *block, size_t size, size_t align)
-    OPERATOR(DELETE SIZE_T ALIGN_VAL_T);
-void delete_aligned_nothrow(void *block, size_t align, const void *tag)
-    OPERATOR(DELETE ALIGN_VAL_T NOTHROW_T);
-void delete_array(void *block) OPERATOR(DELETE_ARRAY);
-void delete_array_sized(void *block, size_t size) OPERATOR(DELETE_ARRAY SIZE_T);
-void delete_array_nothrow(void *block, const void *tag) OPERATOR(DELETE_ARRAY NOTHROW_T);
-void delete_array_aligned(void *block, size_t align) OPERATOR(DELETE_ARRAY ALIGN_VAL_T);
-void delete_array_sized_aligned(void *block, size_t size, size_t align)
-    OPERATOR(DELETE_ARRAY SIZE_T ALIGN_VAL_T);
-void delete_array_aligned_nothrow(void *block, size_t align, const void *tag)
-    OPERATOR(DELETE_ARRAY ALIGN_VAL_T NOTHROW_T);
+#define DEFINE_DELETE(function, mangled_name, form, parameters, arguments, otherwise)              \
+    void function parameters OPERATOR(mangled_name);                                               \
+    static NOINLINE void function##_slowly parameters                                              \
+    {                                                                                              \
+        __typeof__(&(function)) displaced = operator_displaced(form);                              \
+        if (displaced)                                                                             \
+            displaced arguments;                                                                   \
+        else                                                                                       \
+            (otherwise);                                                                           \
+    }                                                                                              \
+    CACHE_ALIGNED void function parameters                                                         \
+    {                                                                                              \
+        size_t window = PEEK(routing.delete_window);                                               \
+        if (LIKELY(dispatch_push_small(block, window)))                                            \
+            return;                                                                                \
+        if (window != 0)                                                                           \
+            dispatch_free_other(block);                                                            \
+        else                                                                                       \
+            function##_slowly arguments;                                                           \
+    }
 
-static void check(void *block, size_t align)
+static void *checked(void *block, size_t align)
 {
     dispatch_check_sized_free(block, (struct sized_free){.is_delete = true, .align = align});
+    return block;
 }
 
-static void check_sized(void *block, size_t size, size_t align)
+static void *checked_size(void *block, size_t size, size_t align)
 {
     dispatch_check_sized_free(block, (struct sized_free){true, true, size, align});
+    return block;
 }
 
-void delete_object(void *block)
-{
-    check(block, 0);
-    free(block);
-}
-
-void delete_sized(void *block, size_t size)
-{
-    check_sized(block, size, 0);
-    delete_object(block);
-}
-
-void delete_nothrow(void *block, const void *tag)
-{
-    (void)tag;
-    delete_object(block);
-}
-
-void delete_aligned(void *block, size_t align)
-{
-    check(block, align);
-    free(block);
-}
-
-void delete_sized_aligned(void *block, size_t size, size_t align)
-{
-    check_sized(block, size, align);
-    delete_aligned(block, align);
-}
-
-void delete_aligned_nothrow(void *block, size_t align, const void *tag)
-{
-    (void)tag;
-    delete_aligned(block, align);
-}
-
-void delete_array(void *block)
-{
-    delete_object(block);
-}
-
-void delete_array_sized(void *block, size_t size)
-{
-    check_sized(block, size, 0);
-    delete_array(block);
-}
-
-void delete_array_nothrow(void *block, const void *tag)
-{
-    (void)tag;
-    delete_array(block);
-}
-
-void delete_array_aligned(void *block, size_t align)
-{
-    delete_aligned(block, align);
-}
-
-void delete_array_sized_aligned(void *block, size_t size, size_t align)
-{
-    check_sized(block, size, align);
-    delete_array_aligned(block, align);
-}
-
-void delete_array_aligned_nothrow(void *block, size_t align, const void *tag)
-{
-    (void)tag;
-    delete_array_aligned(block, align);
-}
+// clang-format off
+DEFINE_DELETE(delete_object, DELETE, DELETE_OBJECT,
+              (void *block), (block),
+              free(checked(block, 0)))
+DEFINE_DELETE(delete_sized, DELETE SIZE_T, DELETE_SIZED,
+              (void *block, size_t size), (block, size),
+              delete_object(checked_size(block, size, 0)))
+DEFINE_DELETE(delete_nothrow, DELETE NOTHROW_T, DELETE_NOTHROW,
+              (void *block, const void *tag), (block, tag),
+              delete_object(block))
+DEFINE_DELETE(delete_aligned, DELETE ALIGN_VAL_T, DELETE_ALIGNED,
+              (void *block, size_t align), (block, align),
+              free(checked(block, align)))
+DEFINE_DELETE(delete_sized_aligned, DELETE SIZE_T ALIGN_VAL_T, DELETE_SIZED_ALIGNED,
+              (void *block, size_t size, size_t align), (block, size, align),
+              delete_aligned(checked_size(block, size, align), align))
+DEFINE_DELETE(delete_aligned_nothrow, DELETE ALIGN_VAL_T NOTHROW_T, DELETE_ALIGNED_NOTHROW,
+              (void *block, size_t align, const void *tag), (block, align, tag),
+              delete_aligned(block, align))
+DEFINE_DELETE(delete_array, DELETE_ARRAY, DELETE_MANY,
+              (void *block), (block),
+              delete_object(block))
+DEFINE_DELETE(delete_array_sized, DELETE_ARRAY SIZE_T, DELETE_MANY_SIZED,
+              (void *block, size_t size), (block, size),
+              delete_array(checked_size(block, size, 0)))
+DEFINE_DELETE(delete_array_nothrow, DELETE_ARRAY NOTHROW_T, DELETE_MANY_NOTHROW,
+              (void *block, const void *tag), (block, tag),
+              delete_array(block))
+DEFINE_DELETE(delete_array_aligned, DELETE_ARRAY ALIGN_VAL_T, DELETE_MANY_ALIGNED,
+              (void *block, size_t align), (block, align),
+              delete_aligned(block, align))
+DEFINE_DELETE(delete_array_sized_aligned, DELETE_ARRAY SIZE_T ALIGN_VAL_T, DELETE_MANY_SIZED_ALIGNED,
+              (void *block, size_t size, size_t align), (block, size, align),
+              delete_array_aligned(checked_size(block, size, align), align))
+DEFINE_DELETE(delete_array_aligned_nothrow, DELETE_ARRAY ALIGN_VAL_T NOTHROW_T,
+              DELETE_MANY_ALIGNED_NOTHROW,
+              (void *block, size_t align, const void *tag), (block, align, tag),
+              delete_array_aligned(block, align))
+// clang-format on

@@ -4,17 +4,15 @@
 #include "api/services.h"
 #include "base/os.h"
 #include "base/standard.h"
-#include "dispatch/fast.h"
+#include "dispatch/standard.h"
 
 #include <errno.h>
 
 EXPORT void *reallocarray(void *block, size_t count, size_t size)
 {
     size_t total = 0;
-    if (__builtin_mul_overflow(count, size, &total)) {
-        errno = ENOMEM;
-        return NULL;
-    }
+    if (__builtin_mul_overflow(count, size, &total))
+        return standard_fail(ENOMEM);
     if (total > 0) /* or realloc may only free */
         dispatch_announce(ENTRY_REALLOCARRAY);
     return realloc(block, total); // NOLINT(clang-analyzer-optin.portability.UnixAPI)
@@ -28,13 +26,8 @@ EXPORT void *valloc(size_t size)
 
 EXPORT void *pvalloc(size_t size)
 {
-    size_t page = os_page_size();
-    if (size > SIZE_MAX - page) {
-        errno = ENOMEM;
-        return NULL;
-    }
     dispatch_announce(ENTRY_PVALLOC);
-    return memalign(page, round_up(max_size(size, 1), page));
+    return memalign(os_page_size(), standard_whole_pages(size));
 }
 
 EXPORT void cfree(void *block)

@@ -2,8 +2,8 @@
  * from jemalloc and give the blocks to our free. Exceptions pass through these C frames. */
 #include "base/bits.h"
 #include "dispatch/fast.h"
-#include "operators.h"
-#include "runtime/cxx_runtime.h"
+#include "host/operators.h"
+#include "host/cxx_runtime.h"
 
 #include <stdlib.h>
 
@@ -31,32 +31,80 @@ static void *try_aligned(size_t size, size_t align)
     return posix_memalign(&block, max_size(align, sizeof block), size) == 0 ? block : NULL;
 }
 
-void *new_object(size_t size)
+/* Each form first lets a library's own version of it serve the call. */
+#define DEFER(form, function, ...)                                                                 \
+    do {                                                                                           \
+        __typeof__(&(function)) displaced = operator_displaced(form);                              \
+        if (displaced)                                                                             \
+            return displaced(__VA_ARGS__);                                                         \
+    } while (0)
+
+/* The fast paths are closed if any form has been replaced. */
+ALWAYS_INLINE void *plain_from_cache(size_t size)
 {
+    return dispatch_plain_from_cache(size, PEEK(routing.new_below));
+}
+
+ALWAYS_INLINE void *aligned_from_cache(size_t size, size_t align)
+{
+    bool is_open = PEEK(routing.delete_window) != 0 && (align & (align - 1)) == 0;
+    return LIKELY(is_open) ? dispatch_from_cache(size, align) : NULL;
+}
+
+static NOINLINE void *new_object_slowly(size_t size, const void *caller)
+{
+    DEFER(NEW_OBJECT, new_object, size);
     void *block = try_plain(size);
     for (; UNLIKELY(!block); block = try_plain(size))
-        cxx_handle_failed_new(__builtin_return_address(0));
+        cxx_handle_failed_new(caller);
     return block;
+}
+
+static NOINLINE void *new_aligned_slowly(size_t size, size_t align, const void *caller)
+{
+    DEFER(NEW_ALIGNED, new_aligned, size, align);
+    if (UNLIKELY(!is_power_of_two(align)))
+        cxx_throw_bad_alloc(caller);
+    void *block = try_aligned(size, align);
+    for (; UNLIKELY(!block); block = try_aligned(size, align))
+        cxx_handle_failed_new(caller);
+    return block;
+}
+
+static NOINLINE void *new_array_slowly(size_t size)
+{
+    DEFER(NEW_MANY, new_array, size);
+    return new_object(size);
+}
+
+static NOINLINE void *new_array_aligned_slowly(size_t size, size_t align)
+{
+    DEFER(NEW_MANY_ALIGNED, new_array_aligned, size, align);
+    return new_aligned(size, align);
+}
+
+CACHE_ALIGNED void *new_object(size_t size)
+{
+    void *block = plain_from_cache(size);
+    return LIKELY(block) ? block : new_object_slowly(size, __builtin_return_address(0));
+}
+
+CACHE_ALIGNED void *new_array(size_t size)
+{
+    void *block = plain_from_cache(size);
+    return LIKELY(block) ? block : new_array_slowly(size);
 }
 
 void *new_aligned(size_t size, size_t align)
 {
-    if (UNLIKELY(!is_power_of_two(align)))
-        cxx_throw_bad_alloc(__builtin_return_address(0));
-    void *block = try_aligned(size, align);
-    for (; UNLIKELY(!block); block = try_aligned(size, align))
-        cxx_handle_failed_new(__builtin_return_address(0));
-    return block;
-}
-
-void *new_array(size_t size)
-{
-    return new_object(size);
+    void *block = aligned_from_cache(size, align);
+    return LIKELY(block) ? block : new_aligned_slowly(size, align, __builtin_return_address(0));
 }
 
 void *new_array_aligned(size_t size, size_t align)
 {
-    return new_aligned(size, align);
+    void *block = aligned_from_cache(size, align);
+    return LIKELY(block) ? block : new_array_aligned_slowly(size, align);
 }
 
 /* Our own definitions, whether or not the program has replaced them. */
@@ -110,30 +158,43 @@ static bool differs(void *volatile bound, void *own)
     return bound != own;
 }
 
-#define IS_REPLACED(function) differs((void *)(function), (void *)own_##function)
+#define IS_REPLACED(form, function)                                                                \
+    (differs((void *)(function), (void *)own_##function) || operator_displaced(form))
 
 void *new_nothrow(size_t size, const void *tag)
 {
     static struct nothrow_form form = {.mangled_name = NEW NOTHROW_T};
-    return plain_nothrow(&form, new_object, IS_REPLACED(new_object), size, tag);
+    void *block = plain_from_cache(size);
+    if (LIKELY(block))
+        return block;
+    DEFER(NEW_OBJECT_NOTHROW, new_nothrow, size, tag);
+    return plain_nothrow(&form, new_object, IS_REPLACED(NEW_OBJECT, new_object), size, tag);
 }
 
 void *new_array_nothrow(size_t size, const void *tag)
 {
     static struct nothrow_form form = {.mangled_name = NEW_ARRAY NOTHROW_T};
-    bool replaced = IS_REPLACED(new_array) || IS_REPLACED(new_object);
+    void *block = plain_from_cache(size);
+    if (LIKELY(block))
+        return block;
+    DEFER(NEW_MANY_NOTHROW, new_array_nothrow, size, tag);
+    bool replaced = IS_REPLACED(NEW_MANY, new_array) || IS_REPLACED(NEW_OBJECT, new_object);
     return plain_nothrow(&form, new_array, replaced, size, tag);
 }
 
 void *new_aligned_nothrow(size_t size, size_t align, const void *tag)
 {
     static struct nothrow_form form = {.mangled_name = NEW ALIGN_VAL_T NOTHROW_T};
-    return aligned_nothrow(&form, new_aligned, IS_REPLACED(new_aligned), size, align, tag);
+    DEFER(NEW_ALIGNED_NOTHROW, new_aligned_nothrow, size, align, tag);
+    bool replaced = IS_REPLACED(NEW_ALIGNED, new_aligned);
+    return aligned_nothrow(&form, new_aligned, replaced, size, align, tag);
 }
 
 void *new_array_aligned_nothrow(size_t size, size_t align, const void *tag)
 {
     static struct nothrow_form form = {.mangled_name = NEW_ARRAY ALIGN_VAL_T NOTHROW_T};
-    bool replaced = IS_REPLACED(new_array_aligned) || IS_REPLACED(new_aligned);
+    DEFER(NEW_MANY_ALIGNED_NOTHROW, new_array_aligned_nothrow, size, align, tag);
+    bool replaced =
+        IS_REPLACED(NEW_MANY_ALIGNED, new_array_aligned) || IS_REPLACED(NEW_ALIGNED, new_aligned);
     return aligned_nothrow(&form, new_array_aligned, replaced, size, align, tag);
 }

@@ -70,7 +70,7 @@ world_ldflags = -Wl,--wrap=backend_select,--wrap=getpagesize,--wrap=mmap,--wrap=
 
 check_LTLIBRARIES += tests/libinternal.la
 tests_libinternal_la_SOURCES = tests/internal/renamed.h preload/forwarders.c preload/malloc.c \
-	src/api/aligned_malloc.c $(backend_sources) $(model_sources) $(world_sources)
+	$(api_sources) $(backend_sources) $(model_sources) $(world_sources)
 tests_libinternal_la_CFLAGS = $(renamed_cflags)
 tests_libinternal_la_LIBADD = libcore.la
 

@@ -3,39 +3,20 @@
 #define ALIGNED_NO_MACROS
 #include "aligned_malloc.h"
 
-#include "api/services.h"
+#include "api/link.h"
 #include "base/bits.h"
 #include "base/compiler.h"
 #include "base/os.h"
 #include "base/standard.h"
 #include "dispatch/fast.h"
-#include "runtime/startup.h"
 
 #include <errno.h>
 #include <string.h>
-
-/* NULL if the process's allocator is not libaligned. */
-static const struct services *find_services(void)
-{
-    const struct services *services = NULL;
-    free_aligned_sized(NULL, SERVICES_QUERY, (size_t)&services);
-    return services;
-}
 
 static void *fail(int error)
 {
     errno = error;
     return NULL;
-}
-
-/* Two copies of the library can be loaded. Only the one that serves malloc keeps statistics. */
-static void announce_aligned_malloc(void)
-{
-    const struct services *services = LIKELY(startup_is_done()) ? NULL : find_services();
-    if (services)
-        services->announce_aligned_malloc();
-    else
-        dispatch_announce(ENTRY_ALIGNED_MALLOC);
 }
 
 EXPORT void *aligned_malloc(size_t align, size_t size)
@@ -44,7 +25,10 @@ EXPORT void *aligned_malloc(size_t align, size_t size)
         return fail(EINVAL);
     if (align > PTRDIFF_MAX || size > PTRDIFF_MAX - align)
         return fail(ENOMEM);
-    announce_aligned_malloc();
+    /* Two copies of the library can be loaded. Only the one that serves malloc keeps statistics. */
+    const struct services *services = link_to_serving_copy();
+    if (services)
+        services->announce_aligned_malloc();
     void *block = memalign(align, size);
     return block ? block : fail(ENOMEM);
 }
@@ -61,7 +45,7 @@ EXPORT void *aligned_calloc(size_t align, size_t count, size_t size)
         return fail(EINVAL);
     if (__builtin_mul_overflow(count, size, &total))
         return fail(ENOMEM);
-    const struct services *services = find_services();
+    const struct services *services = link_to_serving_copy();
     if (services)
         return services->allocate_zeroed(align, total);
     void *block = aligned_malloc(align, total);
@@ -92,7 +76,7 @@ EXPORT void *aligned_realloc(void *ptr, size_t align, size_t size)
 {
     if (!is_power_of_two(align) || size == 0)
         return fail(EINVAL);
-    const struct services *services = find_services();
+    const struct services *services = link_to_serving_copy();
     return services ? services->reallocate(ptr, align, size) : reallocate_by_copy(ptr, align, size);
 }
 
@@ -100,7 +84,7 @@ EXPORT int aligned_get_stats(struct aligned_stats *stats, size_t size)
 {
     if (!stats || size < sizeof stats->size)
         return EINVAL;
-    const struct services *services = find_services();
+    const struct services *services = link_to_serving_copy();
     if (!services)
         return ENOTSUP;
     services->get_stats(stats, size);

@@ -1,12 +1,11 @@
 /* What the API needs of the process's allocator beyond the standard functions.
  *
- * Under the launcher a linked program holds two copies of the library, and the active one exports
- * standard names only. The other reaches it by calling
+ * Under the launcher a linked program holds two copies of the library, and the one that serves it
+ * exports standard names only. The other finds that copy among the loaded objects, and calls its
  *
  *     free_aligned_sized(NULL, SERVICES_QUERY, (size_t)&answer)
  *
- * which does nothing in any other allocator. The copies may be of different releases, so members
- * are only ever appended. */
+ * The copies may be of different releases, so members are only ever appended. */
 #pragma once
 
 #include <stddef.h>

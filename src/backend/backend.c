@@ -2,9 +2,32 @@
 
 #include "base/message.h"
 
+#include <errno.h>
 #include <string.h>
 
 struct backend backend;
+THREAD_LOCAL unsigned backend_is_running;
+
+static void (*careless_release)(void *block);
+
+/* The C library's errno is in static TLS, so it lies at one distance from ours in every thread.
+ * That saves a call to __errno_location in each free. */
+static uintptr_t errno_distance;
+
+static void release_keeping_errno(void *block)
+{
+    int *error = (int *)((uintptr_t)&backend_is_running + errno_distance);
+    int saved_errno = *error;
+    careless_release(block);
+    *error = saved_errno;
+}
+
+void (*backend_keeping_errno(void (*release)(void *block)))(void *block)
+{
+    careless_release = release;
+    errno_distance = (uintptr_t)&errno - (uintptr_t)&backend_is_running;
+    return release_keeping_errno;
+}
 
 /* In the order that "auto" prefers. The last is always present. */
 static const struct {
@@ -12,6 +35,7 @@ static const struct {
     bool (*load)(struct backend *table);
     const char *library;
 } choices[] = {
+    {"next", backend_load_next, "a library that defines malloc and free"},
     {"jemalloc", backend_load_jemalloc, "libjemalloc.so.2"},
     {"libc", backend_load_libc, "the C library"},
 };
@@ -23,7 +47,7 @@ void backend_select(const char *name)
         if (!any && strcmp(name, choices[i].name) != 0)
             continue;
         if (choices[i].load(&backend)) {
-            backend.name = choices[i].name;
+            backend.name = backend.name ? backend.name : choices[i].name;
             return;
         }
         if (!any) {

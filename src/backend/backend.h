@@ -1,11 +1,18 @@
-/* The allocator underneath: it serves plain calls, and supplies the memory that the heap cuts up.
+/* The allocator underneath. It supplies the memory that the heap cuts up, and may serve plain calls.
  */
 #pragma once
 
 #include "base/compiler.h"
+#include "base/objects.h"
 
 #include <stdbool.h>
 #include <stddef.h>
+
+/* In bytes, by the allocator's own account. */
+struct backend_usage {
+    size_t in_use;
+    size_t held;
+};
 
 /* Callers ask for at least MALLOC_ALIGN bytes, so that every backend aligns to that, and set errno
  * themselves on failure. `release` and `resize` accept NULL, and `release` keeps errno. */
@@ -13,27 +20,45 @@ struct backend {
     void *(*allocate)(size_t size);
     void (*release)(void *block);
     void *(*allocate_zeroed)(size_t count, size_t size);
+
+    /* Any of these may be NULL. */
     void *(*allocate_aligned)(size_t align, size_t size);
     void *(*resize)(void *block, size_t size);
     size_t (*usable_size)(void *block);
-    /* Returns free memory to the kernel; non-zero if it did. May be NULL. */
+    /* Returns free memory to the kernel; non-zero if it did. */
     int (*trim)(size_t pad);
-    /* Initialises the allocator, which may call malloc. May be NULL. */
-    void (*start)(void);
-    /* Whether `resize` moves a big block by remapping its pages rather than by copying them. */
-    bool remaps;
+    struct backend_usage (*measure)(void);
+    /* Initialises the allocator, which may call malloc. */
+    void (*start)(bool serves_only_the_heap);
+
+    /* The program brought it, so plain calls that match no rule stay with it. */
+    bool serves_plain_calls;
+    /* Its blocks are private anonymous memory, and its calloc leaves fresh pages untouched. */
+    bool is_anonymous;
+    /* While it serves only the heap, each big block is a mapping of its own. */
+    bool maps_big_blocks;
     const char *name;
+    /* Where it has functions of its own that take blocks, if anywhere. */
+    struct object library;
 };
 
 /* Chosen once, before the first block, and never changed. */
 extern HIDDEN struct backend backend;
 
+/* Non-zero while this thread is inside a backend that may call back. What it then asks of libc must
+ * go to libc, and the heap must not ask it for memory again. */
+extern HIDDEN THREAD_LOCAL unsigned backend_is_running;
+
 /* A loader fills the table without calling malloc, or returns false if its allocator is absent. */
 bool backend_load_libc(struct backend *table);
 bool backend_load_jemalloc(struct backend *table);
+bool backend_load_next(struct backend *table);
 
 /* Takes the named backend, or for "auto" the first that is present. */
 void backend_select(const char *name);
 
 /* For a dormant copy of the library: takes whatever serves malloc in this process. */
 void backend_select_process(void);
+
+/* A `release` for an allocator whose free may change errno. A process can have only one. */
+void (*backend_keeping_errno(void (*release)(void *block)))(void *block);

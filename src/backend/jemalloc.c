@@ -4,9 +4,6 @@
 
 #include "base/bits.h"
 
-#include <dlfcn.h>
-#include <errno.h>
-
 #define WEAK __attribute__((weak, visibility("default")))
 WEAK void *mallocx(size_t size, int flags);
 WEAK void *rallocx(void *block, size_t size, int flags);
@@ -15,13 +12,6 @@ WEAK void dallocx(void *block, int flags);
 WEAK int mallctl(const char *name, void *old, size_t *old_size, void *value, size_t value_size);
 
 enum { MALLOCX_ZERO = 0x40 };
-
-static void (*plain_free)(void *block);
-
-/* The C library's errno is in static TLS, so it lies at one distance from ours in every thread.
- * That saves a call to __errno_location in each free. */
-static THREAD_LOCAL char tls_anchor;
-static uintptr_t errno_distance;
 
 static void *allocate(size_t size)
 {
@@ -49,15 +39,6 @@ static void extended_free(void *block)
         dallocx(block, 0);
 }
 
-/* jemalloc's free leaves errno set when it fails to purge locked pages. */
-static void release(void *block)
-{
-    int *error = (int *)((uintptr_t)&tls_anchor + errno_distance);
-    int saved_errno = *error;
-    plain_free(block);
-    *error = saved_errno;
-}
-
 static size_t usable_size(void *block)
 {
     return sallocx(block, 0);
@@ -72,39 +53,56 @@ static int trim(size_t pad)
     return 0;
 }
 
-/* A fork handler that allocates deadlocks if it was registered before jemalloc's own. */
-static void start(void)
+static size_t read_statistic(const char *name)
 {
+    size_t value = 0;
+    mallctl(name, &value, &(size_t){sizeof value}, NULL, 0);
+    return value;
+}
+
+static struct backend_usage measure(void)
+{
+    /* It counts what is in this thread's cache as in use, and updates only when the epoch is set. */
+    mallctl("thread.tcache.flush", NULL, NULL, NULL, 0);
+    mallctl("epoch", NULL, NULL, &(uint64_t){1}, sizeof(uint64_t));
+    return (struct backend_usage){read_statistic("stats.allocated"), read_statistic("stats.mapped")};
+}
+
+/* A fork handler that allocates deadlocks if it was registered before jemalloc's own. */
+static void start(bool serves_only_the_heap)
+{
+    (void)serves_only_the_heap;
     dallocx(mallocx(1, 0), 0);
 }
 
-/* jemalloc's malloc and free are faster than mallocx and dallocx, but can be reached by name only
- * if jemalloc is next in the lookup order. */
-static void *find_in_jemalloc(const char *name, void *otherwise)
+static bool is_jemalloc(const struct object *object, void *unused)
 {
-    Dl_info found;
-    Dl_info jemalloc;
-    void *function = dlsym(RTLD_NEXT, name);
-    bool is_jemallocs = dladdr(function, &found) && dladdr((void *)mallocx, &jemalloc) &&
-                        found.dli_fbase == jemalloc.dli_fbase;
-    return is_jemallocs ? function : otherwise;
+    (void)unused;
+    return object_symbol(object, "mallocx", NULL) != NULL;
 }
 
 bool backend_load_jemalloc(struct backend *table)
 {
     if (!mallocx || !rallocx || !sallocx || !dallocx || !mallctl)
         return false;
-    errno_distance = (uintptr_t)&errno - (uintptr_t)&tls_anchor;
-    plain_free = find_in_jemalloc("free", (void *)extended_free);
+    struct object library = objects_find(is_jemalloc, NULL);
+    /* Its malloc and free are faster than mallocx and dallocx, but a build may have renamed them. */
+    void *plain_malloc = object_function(&library, "malloc");
+    void *plain_free = object_function(&library, "free");
     *table = (struct backend){
-        .allocate = find_in_jemalloc("malloc", (void *)allocate),
-        .release = release,
+        .allocate = plain_malloc ? plain_malloc : allocate,
+        /* Its free leaves errno set when it fails to purge locked pages. */
+        .release = backend_keeping_errno(plain_free ? plain_free : extended_free),
         .allocate_zeroed = allocate_zeroed,
         .allocate_aligned = allocate_aligned,
         .resize = resize,
         .usable_size = usable_size,
         .trim = trim,
+        .measure = measure,
         .start = start,
+        .serves_plain_calls = true,
+        .is_anonymous = true,
+        .library = library,
     };
     return true;
 }

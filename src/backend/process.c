@@ -14,6 +14,7 @@ void backend_select_process(void)
         .allocate_aligned = dlsym(program, "memalign"),
         .resize = dlsym(program, "realloc"),
         .usable_size = dlsym(program, "malloc_usable_size"),
+        .serves_plain_calls = true,
         .name = "process",
     };
 }

@@ -1,6 +1,8 @@
 /* Arithmetic on sizes and addresses. Every alignment is a power of two. */
 #pragma once
 
+#include "base/compiler.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>

@@ -44,3 +44,19 @@
 #define LOAD_RELAXED(atomic) atomic_load_explicit(&(atomic), memory_order_relaxed)
 #define STORE_RELAXED(atomic, value) atomic_store_explicit(&(atomic), value, memory_order_relaxed)
 #define ADD_RELAXED(atomic, value) atomic_fetch_add_explicit(&(atomic), value, memory_order_relaxed)
+
+/* For a plain variable that one thread writes while another reads it. PEEK is an atomic load only
+ * under ThreadSanitizer, because compilers do not fold atomic loads into other instructions. */
+#if defined(__SANITIZE_THREAD__) || __has_feature(thread_sanitizer)
+#define PEEK(variable) __atomic_load_n(&(variable), __ATOMIC_RELAXED)
+#else
+#define PEEK(variable) (variable)
+#endif
+#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__) && !__has_feature(thread_sanitizer)
+#define ACQUIRE(variable) (variable) /* every load is one */
+#else
+#define ACQUIRE(variable) __atomic_load_n(&(variable), __ATOMIC_ACQUIRE)
+#endif
+#define POKE(variable, value) __atomic_store_n(&(variable), value, __ATOMIC_RELAXED)
+#define PUBLISH(variable, value) __atomic_store_n(&(variable), value, __ATOMIC_RELEASE)
+#define COMPILER_FENCE() __asm__ volatile("" ::: "memory")

@@ -1,6 +1,7 @@
 #include "base/kernel_files.h"
 
 #include "base/bits.h"
+#include "base/libc_calls.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,18 +14,17 @@
 
 #define HUGE_PAGE_FILES "/sys/kernel/mm/transparent_hugepage/"
 
-/* Leaves `text` empty if the file cannot be read. */
-static const char *read_text(const char *path, char *text, size_t capacity)
+const char *kernel_read_text(const char *path, char *text, size_t capacity)
 {
     /* free may get here, and must not become a cancellation point. */
     int cancel_state = 0;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     int saved_errno = errno;
     ssize_t length = 0;
-    int file = open(path, O_RDONLY | O_CLOEXEC);
+    int file = libc_calls.open(path, O_RDONLY | O_CLOEXEC);
     if (file >= 0) {
-        length = read(file, text, capacity - 1);
-        close(file);
+        length = libc_calls.read(file, text, capacity - 1);
+        libc_calls.close(file);
     }
     text[length > 0 ? length : 0] = '\0';
     errno = saved_errno;
@@ -32,16 +32,30 @@ static const char *read_text(const char *path, char *text, size_t capacity)
     return text;
 }
 
+size_t kernel_read_number(const char *path)
+{
+    char text[32];
+    size_t number = 0;
+    /* strtoul needs the locale, which libc has not set up if we start before its constructor. */
+    for (const char *digit = kernel_read_text(path, text, sizeof text);
+         *digit >= '0' && *digit <= '9'; digit++) {
+        if (__builtin_mul_overflow(number, 10, &number) ||
+            __builtin_add_overflow(number, *digit - '0', &number))
+            return SIZE_MAX;
+    }
+    return number;
+}
+
 size_t kernel_huge_page_size(void)
 {
     char text[128];
-    size_t size = strtoul(read_text(HUGE_PAGE_FILES "hpage_pmd_size", text, sizeof text), NULL, 10);
+    size_t size = kernel_read_number(HUGE_PAGE_FILES "hpage_pmd_size");
 
     /* Newer kernels have a switch for each size, which may defer to the general one. */
     char path[128];
     snprintf(path, sizeof path, HUGE_PAGE_FILES "hugepages-%zukB/enabled", size / KIB);
-    if (*read_text(path, text, sizeof text) == '\0' || strstr(text, "[inherit]"))
-        read_text(HUGE_PAGE_FILES "enabled", text, sizeof text);
+    if (*kernel_read_text(path, text, sizeof text) == '\0' || strstr(text, "[inherit]"))
+        kernel_read_text(HUGE_PAGE_FILES "enabled", text, sizeof text);
     bool enabled = strstr(text, "[always]") || strstr(text, "[madvise]");
     return enabled && is_power_of_two(size) && prctl(PR_GET_THP_DISABLE, 0, 0, 0, 0) != 1 ? size
                                                                                           : 0;
@@ -50,7 +64,7 @@ size_t kernel_huge_page_size(void)
 static size_t read_kilobytes(const char *path, const char *label)
 {
     char text[4096];
-    const char *line = strstr(read_text(path, text, sizeof text), label);
+    const char *line = strstr(kernel_read_text(path, text, sizeof text), label);
     return line ? strtoul(line + strlen(label), NULL, 10) * KIB : 0;
 }
 

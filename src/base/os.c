@@ -1,50 +1,71 @@
 #include "base/os.h"
 
 #include "base/bits.h"
-#include "base/compiler.h"
+#include "base/libc_calls.h"
 
 #include <errno.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/resource.h>
-#include <sys/syscall.h>
-#include <time.h>
-#include <unistd.h>
+
+#if __has_include(<sys/single_threaded.h>)
+#include <sys/single_threaded.h>
+#define IS_SINGLE_THREADED __libc_single_threaded
+#else
+#define IS_SINGLE_THREADED false
+#endif
 
 /* Below this, writing zeros is cheaper than faulting pages back in. */
 #define LAZY_ZERO_MIN (256 * KIB)
 
 size_t os_page_size(void)
 {
-    return (size_t)getpagesize();
+    return (size_t)libc_calls.getpagesize();
+}
+
+bool os_is_single_threaded(void)
+{
+    return IS_SINGLE_THREADED;
+}
+
+static void *map_at(void *start, size_t size, int flags)
+{
+    int saved_errno = errno;
+    start = libc_calls.mmap(start, size, PROT_READ | PROT_WRITE,
+                            MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0);
+    errno = saved_errno;
+    return start == MAP_FAILED ? NULL : start;
 }
 
 void *os_map(size_t size)
 {
-    int saved_errno = errno;
-    void *start = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    errno = saved_errno;
-    return start == MAP_FAILED ? NULL : start;
+    return map_at(NULL, size, 0);
+}
+
+bool os_replace(void *start, size_t size)
+{
+    return map_at(start, size, MAP_FIXED) != NULL;
 }
 
 void os_unmap(void *start, size_t size)
 {
     int saved_errno = errno;
-    munmap(start, size);
+    libc_calls.munmap(start, size);
     errno = saved_errno;
+}
+
+void *os_remap(void *start, size_t size, size_t new_size)
+{
+    int saved_errno = errno;
+    start = libc_calls.mremap(start, size, new_size, MREMAP_MAYMOVE);
+    errno = saved_errno;
+    return start == MAP_FAILED ? NULL : start;
 }
 
 static bool advise(void *start, size_t size, int advice)
 {
     int saved_errno = errno;
-    bool accepted = madvise(start, size, advice) == 0;
+    bool accepted = libc_calls.madvise(start, size, advice) == 0;
     errno = saved_errno;
     return accepted;
-}
-
-void os_advise_huge_pages(void *start, size_t size)
-{
-    advise(start, size, MADV_HUGEPAGE);
 }
 
 bool os_purge(void *start, size_t size)
@@ -53,15 +74,36 @@ bool os_purge(void *start, size_t size)
     char *first = align_pointer(start, page);
     size_t skipped = min_size((size_t)(first - (char *)start), size);
     size_t whole_pages = round_down(size - skipped, page);
+    if (whole_pages == 0)
+        return false;
+    /* On hugetlb memory the kernel rounds the length down and reports success, but it refuses a
+     * start inside a huge page. So a range that may start on one is purged from its second page. */
+    if (is_aligned(first, 2 * MIB) && whole_pages > page)
+        return advise(first + page, whole_pages - page, MADV_DONTNEED) &&
+               advise(first, page, MADV_DONTNEED) && whole_pages == size;
     return advise(first, whole_pages, MADV_DONTNEED) && whole_pages == size;
 }
 
-bool os_purge_any_kind(void *start, size_t size)
+bool os_settings_differ(void *start, size_t size)
 {
-    /* On hugetlb memory the kernel rounds the length down and reports success, but it refuses a
-     * start inside a huge page. One of two neighbouring pages is such a start. */
-    size_t page = os_page_size();
-    return os_purge((char *)start + page, size - page) && os_purge(start, page);
+    /* Pages that differ lie in different mappings. An attempt to grow the range in place always
+     * fails, as the next page is taken, but with EFAULT only if it spans several mappings. */
+    int saved_errno = errno;
+    bool differ =
+        libc_calls.mremap(start, size, size + os_page_size(), 0) == MAP_FAILED && errno == EFAULT;
+    errno = saved_errno;
+    return differ;
+}
+
+void os_reset_settings(void *start, size_t size)
+{
+    static const int defaults[] = {MADV_NORMAL, MADV_DOFORK, MADV_DODUMP, MADV_KEEPONFORK};
+    int saved_errno = errno;
+    libc_calls.mprotect(start, size, PROT_READ | PROT_WRITE);
+    libc_calls.munlock(start, size);
+    errno = saved_errno;
+    for (size_t i = 0; i < COUNT_OF(defaults); i++)
+        advise(start, size, defaults[i]);
 }
 
 void os_zero(void *start, size_t size)
@@ -71,7 +113,7 @@ void os_zero(void *start, size_t size)
         char *first = align_pointer(start, page);
         size_t head = (size_t)(first - (char *)start);
         size_t body = round_down(size - head, page);
-        if (os_purge_any_kind(first, body)) {
+        if (os_is_single_threaded() ? os_replace(first, body) : os_purge(first, body)) {
             memset(start, 0, head);
             memset(first + body, 0, size - head - body);
             return;
@@ -80,42 +122,9 @@ void os_zero(void *start, size_t size)
     memset(start, 0, size);
 }
 
-static atomic_size_t address_limit;
-
-void os_read_address_limit(void)
-{
-    struct rlimit space = {RLIM_INFINITY, RLIM_INFINITY};
-    struct rlimit data = space;
-    int saved_errno = errno;
-    getrlimit(RLIMIT_AS, &space);
-    getrlimit(RLIMIT_DATA, &data);
-    errno = saved_errno;
-    rlim_t limit = space.rlim_cur < data.rlim_cur ? space.rlim_cur : data.rlim_cur;
-    STORE_RELAXED(address_limit, limit < SIZE_MAX ? (size_t)limit : SIZE_MAX);
-}
-
-size_t os_address_limit(void)
-{
-    return LOAD_RELAXED(address_limit);
-}
-
 uint32_t os_milliseconds(void)
 {
     struct timespec now = {0, 0};
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    libc_calls.clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
     return (uint32_t)now.tv_sec * 1000U + (uint32_t)now.tv_nsec / 1000000U;
-}
-
-struct thread_id os_thread_id(void)
-{
-    return (struct thread_id){getpid(), (int)syscall(SYS_gettid)};
-}
-
-bool os_thread_is_gone(struct thread_id id)
-{
-    int saved_errno = errno;
-    bool gone = id.process == getpid() && syscall(SYS_tgkill, id.process, id.thread, 0) != 0 &&
-                errno == ESRCH;
-    errno = saved_errno;
-    return gone;
 }

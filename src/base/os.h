@@ -1,4 +1,7 @@
-/* What the library asks of the kernel. Nothing here allocates or changes errno. */
+/* What the library asks of the kernel. Nothing here allocates or changes errno.
+ *
+ * A sandbox may allow only the system calls of glibc's malloc, and kill on any other. In a process
+ * with one thread that does not call malloc_trim, those do not include madvise. */
 #pragma once
 
 #include <stdbool.h>
@@ -7,37 +10,32 @@
 
 size_t os_page_size(void);
 
+/* True until the process starts its first thread. Always false where libc does not tell. */
+bool os_is_single_threaded(void);
+
 /* Zeroed pages, or NULL. */
 void *os_map(size_t size);
 void os_unmap(void *start, size_t size);
+/* May move the mapping. NULL if it cannot be resized. */
+void *os_remap(void *start, size_t size, size_t new_size);
 
-/* Only a wish: the kernel may refuse, or have none to give. */
-void os_advise_huge_pages(void *start, size_t size);
+/* Puts new zeroed pages in the place of private anonymous ones. All that was set on the old ones
+ * goes with them: advice, protection and locks. */
+bool os_replace(void *start, size_t size);
 
-/* Gives pages back but keeps their addresses. True if the whole range now reads as zero. */
+/* Gives pages back by madvise, but keeps their addresses. True if a private anonymous range now
+ * reads as zero from end to end. */
 bool os_purge(void *start, size_t size);
 
-/* Like os_purge, for memory of unknown kind. The range spans at least three pages. */
-bool os_purge_any_kind(void *start, size_t size);
+/* Whether these pages are known to differ in advice, protection or locks. The page after them must
+ * be mapped. */
+bool os_settings_differ(void *start, size_t size);
 
-/* Zeroes any range, without making the whole pages of a big one resident. */
+/* Undoes the common settings, on pages that must not be replaced. */
+void os_reset_settings(void *start, size_t size);
+
+/* Zeroes any range of private anonymous memory, without making a big one resident. */
 void os_zero(void *start, size_t size);
-
-/* The limit set by `ulimit -v` or `ulimit -d`, or SIZE_MAX, as it was last read. It is read only at
- * start-up, after a failure and before a big reservation: a sandboxed host's seccomp filter may not
- * expect that of malloc. */
-void os_read_address_limit(void);
-size_t os_address_limit(void);
 
 /* A cheap monotonic clock. It wraps: compare by subtraction. */
 uint32_t os_milliseconds(void);
-
-struct thread_id {
-    int process;
-    int thread;
-};
-
-struct thread_id os_thread_id(void);
-
-/* False for an id from before a fork that ran no handlers: its thread may live on as ours. */
-bool os_thread_is_gone(struct thread_id id);

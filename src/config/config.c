@@ -27,7 +27,7 @@ const char *config_variable(enum setting setting)
     static const char *const variables[SETTING_COUNT] = {
         [SETTING_BACKEND] = "ALIGNED_BACKEND",         [SETTING_MIN_ALIGN] = "ALIGNED_MIN_ALIGN",
         [SETTING_PASSTHROUGH] = "ALIGNED_PASSTHROUGH", [SETTING_HUGE_PAGES] = "ALIGNED_HUGE_PAGES",
-        [SETTING_REPORT] = "ALIGNED_REPORT",           [SETTING_EXACT] = "ALIGNED_EXACT",
+        [SETTING_REPORT] = "ALIGNED_REPORT",           [SETTING_EXACT] = "ALIGNED_EXACT", [SETTING_KEEP] = "ALIGNED_KEEP",
     };
     return variables[setting];
 }
@@ -45,6 +45,11 @@ const char *config_set(struct config *config, enum setting setting, const char *
         return parse_report(text, &config->report, &config->report_file);
     case SETTING_EXACT:
         return parse_switch(text, &config->exact);
+    case SETTING_KEEP: {
+        const char *cause = parse_keep(text, &config->keep);
+        config->has_keep |= !cause;
+        return cause;
+    }
     default:
         return parse_switch(text, &config->passthrough);
     }

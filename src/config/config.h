@@ -12,6 +12,13 @@ struct config {
     bool report;
     const char *report_file; /* NULL for text on standard error; points into the setting's text */
     bool exact;
+    bool has_keep;
+    size_t keep; /* SIZE_MAX for all */
+
+    /* The library works these out at start-up. */
+    size_t backend_below; /* plain requests below this size are the backend's */
+    bool calls_backend_by_name; /* the program imports functions such as mallocx or mi_free */
+    bool libc_is_redirected; /* code that is bound to libc's own malloc gets ours */
     bool diagnose; /* exact, and the launcher's tracer is listening */
 };
 
@@ -27,6 +34,7 @@ enum setting {
     SETTING_HUGE_PAGES,
     SETTING_REPORT,
     SETTING_EXACT,
+    SETTING_KEEP,
     SETTING_COUNT,
 };
 

@@ -150,6 +150,29 @@ const char *parse_backend(const char *text, const char **name)
     return "unknown backend; use auto, libc or jemalloc";
 }
 
+const char *parse_size(const char *text, size_t *size)
+{
+    size_t parsed = 0;
+    const char *cause = is_too_long(text) ? TOO_LONG : scan_size(&text, &parsed);
+    if (cause)
+        return cause;
+    if (*text != '\0')
+        return "expected one size, such as 4M";
+    *size = parsed;
+    return NULL;
+}
+
+const char *parse_keep(const char *text, size_t *size)
+{
+    if (is_word(text, "all") || is_word(text, "none")) {
+        *size = is_word(text, "all") ? SIZE_MAX : 0;
+        return NULL;
+    }
+    int first = lower(*skip_spaces(text));
+    return first >= 'a' && first <= 'z' ? "expected a size such as 64M, 0, or all"
+                                        : parse_size(text, size);
+}
+
 const char *parse_huge_pages(const char *text, size_t *from)
 {
     bool on = false;
@@ -158,11 +181,9 @@ const char *parse_huge_pages(const char *text, size_t *from)
         return NULL;
     }
     size_t size = 0;
-    const char *cause = is_too_long(text) ? TOO_LONG : scan_size(&text, &size);
+    const char *cause = parse_size(text, &size);
     if (cause)
         return cause;
-    if (*text != '\0')
-        return "expected one size, such as 4M";
     if (size < HUGE_FROM_MIN)
         return "the size is below the limit of 64K";
     *from = size;

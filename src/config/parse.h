@@ -10,6 +10,9 @@ const char *parse_rules(const char *text, struct rules *rules);
 const char *parse_switch(const char *text, bool *on);
 /* Stores "auto", "libc" or "jemalloc". */
 const char *parse_backend(const char *text, const char **name);
+const char *parse_size(const char *text, size_t *size);
+/* A size, or "all" for SIZE_MAX. */
+const char *parse_keep(const char *text, size_t *size);
 /* A switch or a size. Stores 0 for off. */
 const char *parse_huge_pages(const char *text, size_t *from);
 /* A switch or a file name. Stores NULL as the name for a switch. */

@@ -37,6 +37,8 @@ static void free_and_count(void *block)
 
 void decay_keep_going(void)
 {
+    if (settings.backend_below == 0)
+        return;
     /* Other threads read these in every free, so they are written only to change them. */
     if (LOAD_RELAXED(periods_left) != PERIODS_TO_DECAY)
         STORE_RELAXED(periods_left, PERIODS_TO_DECAY);

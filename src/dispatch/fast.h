@@ -1,10 +1,18 @@
-/* The fast paths, inlined into every entry point. They take no lock and make no atomic update. When
- * one fails, the entry point calls the slow path, which can do everything. */
+/* The fast paths, inlined into the entry points. They take no lock, make no atomic update and need
+ * no stack frame. When one fails, it ends in a call of the slow path, which can do everything. */
 #pragma once
 
+#include "backend/backend.h"
 #include "dispatch/slow.h"
 #include "heap/fast.h"
 #include "heap/heap.h"
+
+#include <string.h>
+
+/* The second tier, for calls that are common but not the commonest. Also without locks. */
+void *dispatch_malloc_other(size_t size);
+void dispatch_free_other(void *block);
+void *dispatch_resize(void *block, size_t size, size_t align, enum entry entry);
 
 ALWAYS_INLINE void *pop_for(size_t size, size_t size_class, bool is_small)
 {
@@ -14,31 +22,66 @@ ALWAYS_INLINE void *pop_for(size_t size, size_t size_class, bool is_small)
     return block;
 }
 
+/* For a plain call, of no more than SMALL_MAX. */
+ALWAYS_INLINE size_t small_class_of(size_t size)
+{
+    return routing.small[(size + SMALL_STEP - 1) / SMALL_STEP];
+}
+
 /* A block from this thread's cache, or NULL. `align` is a power of two. */
-ALWAYS_INLINE void *dispatch_from_cache(size_t size, size_t align)
+ALWAYS_INLINE void *pop_within(size_t size, size_t align, size_t small_below, size_t medium_below)
 {
     /* Size 0 wraps, and so takes the slow path. */
     size_t last = (size - 1) | (align - 1);
-    if (LIKELY(last < SMALL_MAX))
-        return pop_for(size, LOAD_RELAXED(routing.small[last / SMALL_STEP]), true);
-    if (last >= MEDIUM_MAX || align > GRANULE)
+    if (LIKELY(last < small_below))
+        return pop_for(size, routing.small[last / SMALL_STEP + 1], true);
+    if (last >= medium_below || align > GRANULE)
         return NULL;
-    return pop_for(size, LOAD_RELAXED(routing.medium[align > CACHE_LINE][last / MEDIUM_STEP]),
-                   false);
+    return pop_for(size, routing.medium[align > CACHE_LINE][last / MEDIUM_STEP], false);
 }
 
-ALWAYS_INLINE bool dispatch_is_for_backend(size_t size)
+ALWAYS_INLINE void *dispatch_from_cache(size_t size, size_t align)
 {
-    return size < atomic_load_explicit(&routing.backend_below, memory_order_acquire);
+    return pop_within(size, align, PEEK(routing.aligned_below), PEEK(routing.medium_below));
+}
+
+/* A small block from this thread's cache, or NULL. The bound is that of malloc or of new. */
+ALWAYS_INLINE void *dispatch_plain_from_cache(size_t size, size_t bound)
+{
+    return LIKELY(size < bound) ? pop_for(size, small_class_of(size), true) : NULL;
+}
+
+ALWAYS_INLINE void *dispatch_malloc(size_t size)
+{
+    if (LIKELY(size < PEEK(routing.malloc_below))) {
+        void *block = pop_for(size, small_class_of(size), true);
+        return LIKELY(block) ? block : dispatch_allocate(size, 0, ENTRY_MALLOC);
+    }
+    if (LIKELY(size < ACQUIRE(routing.jump_below)))
+        return backend.allocate(max_size(size, MALLOC_ALIGN));
+    return dispatch_malloc_other(size);
+}
+
+/* Frees a small block. The window is that of free or of delete. */
+ALWAYS_INLINE bool dispatch_push_small(void *block, size_t window)
+{
+    size_t index = page_map_home_index(block);
+    return LIKELY(index < window) &&
+           LIKELY(cache_push_small(thread_cache, PEEK(page_map.home.size_class[index]), block));
 }
 
 ALWAYS_INLINE void dispatch_free(void *block)
 {
-    size_t size_class = page_map_class(block);
-    if (UNLIKELY(!size_class_is_small(size_class)) && size_class == CLASS_NONE) {
-        free_function *release = atomic_load_explicit(&routing.backend_free, memory_order_acquire);
-        (LIKELY(release) ? release : dispatch_free_slowly)(block);
-    } else if (UNLIKELY(!cache_push(thread_cache, size_class, block))) {
-        dispatch_free_slowly(block);
+    size_t index = page_map_home_index(block);
+    if (LIKELY(index < PEEK(routing.free_window))) {
+        if (LIKELY(cache_push_small(thread_cache, PEEK(page_map.home.size_class[index]), block)))
+            return;
+    } else {
+        free_function *jump = ACQUIRE(routing.free_jump);
+        if (LIKELY(jump)) {
+            jump(block);
+            return;
+        }
     }
+    dispatch_free_other(block);
 }

@@ -2,9 +2,11 @@
 
 #include "dispatch/decay.h"
 #include "modes/request.h"
+#include "runtime/reserve.h"
 #include "runtime/startup.h"
 
 #include <errno.h>
+#include <string.h>
 
 THREAD_LOCAL unsigned char dispatch_announced_entry;
 
@@ -15,15 +17,30 @@ static enum entry take_announced_entry(enum entry called)
     return announced != 0 ? announced - 1 : called;
 }
 
+/* For a call from inside start-up, and for a block that was allocated then. */
+static COLD void *serve_with_reserve(void *old, const struct request *request)
+{
+    if (old && !reserve_owns(old))
+        return NULL;
+    void *block = startup_is_done() ? routing_mode()->allocate(request)
+                                    : reserve_allocate(request->size, request->align);
+    if (block && old)
+        memcpy(block, old, min_size(reserve_usable_size(old), request->size));
+    return block;
+}
+
 static void *serve(void *old, size_t size, size_t align, unsigned flags, enum entry entry)
 {
     int saved_errno = errno;
+    bool has_started = startup_ensure();
+    struct request request = request_for(size, align, flags, take_announced_entry(entry));
     void *block = NULL;
-    if (startup_ensure()) {
-        const struct mode *mode = routing_mode();
-        struct request request = request_for(size, align, flags, take_announced_entry(entry));
-        block = old ? mode->reallocate(old, &request) : mode->allocate(&request);
-    }
+    if (UNLIKELY(!has_started || (old && reserve_owns(old))))
+        block = serve_with_reserve(old, &request);
+    else
+        block = old ? routing_mode()->reallocate(old, &request) : routing_mode()->allocate(&request);
+    if (LIKELY(has_started))
+        routing_note_heap_use();
     errno = block ? saved_errno : ENOMEM;
     return block;
 }
@@ -47,7 +64,7 @@ void *dispatch_reallocate(void *block, size_t size, size_t align, enum entry ent
 
 void dispatch_free_slowly(void *block)
 {
-    if (!startup_ensure() || !block)
+    if (!block || reserve_owns(block) || !startup_ensure())
         return;
     int saved_errno = errno;
     decay_keep_going();
@@ -57,6 +74,8 @@ void dispatch_free_slowly(void *block)
 
 size_t dispatch_usable_size(void *block)
 {
+    if (UNLIKELY(reserve_owns(block)))
+        return reserve_usable_size(block);
     return block && startup_ensure() ? routing_mode()->usable_size(block) : 0;
 }
 
@@ -66,4 +85,9 @@ bool dispatch_trim(size_t pad)
     bool released = startup_ensure() && routing_mode()->trim(pad);
     errno = saved_errno;
     return released;
+}
+
+bool dispatch_owns(const void *pointer)
+{
+    return page_map_class(pointer) != CLASS_NONE || reserve_owns(pointer);
 }

@@ -15,6 +15,9 @@ void dispatch_free_slowly(void *block);
 size_t dispatch_usable_size(void *block);
 bool dispatch_trim(size_t pad);
 
+/* Whether the pointer lies in memory of ours, and not the backend's. */
+bool dispatch_owns(const void *pointer);
+
 /* The announced entry point plus one, or 0. */
 extern HIDDEN THREAD_LOCAL unsigned char dispatch_announced_entry;
 

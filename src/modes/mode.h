@@ -1,10 +1,8 @@
 /* A mode is one way of serving the calls that miss the fast paths. Start-up chooses one, and the
  * slow path calls it without knowing which it is.
  *
- *     counted  ->  tracked  ->  exact  ->  normal  ->  the heap or the backend
- *                                          passthrough  ->  the backend
- *
- * Each mode adds something, and leaves the rest to the one on its right. `counted` can wrap any. */
+ * `normal` and `passthrough` do the work. The others each add something and call another: `tracked`
+ * calls `exact`, which calls `normal`; `perturbed` and `counted` call whichever they are given. */
 #pragma once
 
 #include "base/compiler.h"
@@ -46,8 +44,16 @@ extern HIDDEN const struct mode passthrough_mode;
 extern HIDDEN const struct mode exact_mode;
 extern HIDDEN const struct mode tracked_mode;
 
+/* The mode that fills blocks with `perturb_byte` when they are freed, and with its complement when
+ * they are new. A process has only one. */
+const struct mode *perturbed_mode_around(const struct mode *mode);
+extern HIDDEN unsigned char perturb_byte;
+
 /* The mode that counts every call and passes it on. A process has only one. */
 const struct mode *counted_mode_around(const struct mode *inner);
+
+/* Call it before the tracked mode is used. False if memory ran out. */
+bool tracked_start(void);
 
 /* Reports a size or alignment that is not the block's, and aborts. Only for the tracked mode. */
 void tracked_check_sized_free(void *block, struct sized_free sized);

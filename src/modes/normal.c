@@ -1,15 +1,10 @@
 /* The default mode: sends each request to the heap or the backend, and each block back to its
  * owner. */
 #include "backend/backend.h"
-#include "base/os.h"
 #include "modes/request.h"
 #include "modes/resize.h"
 
-static void recover_memory(void)
-{
-    os_read_address_limit();
-    heap_trim();
-}
+#include <string.h>
 
 static void *try_allocate(const struct request *request)
 {
@@ -25,37 +20,63 @@ static void *allocate(const struct request *request)
     if (!request_is_possible(request))
         return NULL;
     void *block = try_allocate(request);
-    if (UNLIKELY(!block)) {
-        recover_memory();
-        block = try_allocate(request);
+    return LIKELY(block) || !heap_make_room(request->size) ? block : try_allocate(request);
+}
+
+/* Where the backend serves no call, its blocks are only those that libc gave out by other ways. */
+static void check_backends_block(const void *block)
+{
+    if (!backend.serves_plain_calls && backend.maps_big_blocks)
+        heap_check_not_released(block);
+}
+
+static void *resize_in_backend(void *block, size_t size)
+{
+    void *resized = backend.resize(block, size);
+    return LIKELY(resized) || !heap_make_room(size) ? resized : backend.resize(block, size);
+}
+
+/* The backend cannot say how big its block is. Its realloc makes that a size that we know. */
+static void *move_from_backend(void *block, const struct request *request)
+{
+    void *moved = backend.resize ? allocate(request) : NULL;
+    void *resized = moved ? resize_in_backend(block, request_bytes(request)) : NULL;
+    if (resized) {
+        memcpy(moved, resized, request->size);
+        backend.release(resized);
+    } else if (moved) {
+        heap_free(moved);
     }
-    return block;
+    return resized ? moved : NULL;
 }
 
 static void *reallocate(void *block, const struct request *request)
 {
     if (heap_owns(block))
         return resize_block(&normal_mode, block, heap_live_size(block), request);
-    if (!request->for_backend)
-        return resize_block(&normal_mode, block, backend.usable_size(block), request);
-    if (!request_is_possible(request))
-        return NULL;
-    void *resized = backend.resize(block, request_bytes(request));
-    if (UNLIKELY(!resized)) {
-        recover_memory();
-        resized = backend.resize(block, request_bytes(request));
-    }
-    return resized;
+    check_backends_block(block);
+    if (request->for_backend)
+        return request_is_possible(request) ? resize_in_backend(block, request_bytes(request)) : NULL;
+    return backend.usable_size
+               ? resize_block(&normal_mode, block, backend.usable_size(block), request)
+               : move_from_backend(block, request);
 }
 
 static void release(void *block)
 {
-    (heap_owns(block) ? heap_free : backend.release)(block);
+    if (heap_owns(block)) {
+        heap_free(block);
+    } else {
+        check_backends_block(block);
+        backend.release(block);
+    }
 }
 
 static size_t usable_size(void *block)
 {
-    return heap_owns(block) ? heap_usable_size(block) : backend.usable_size(block);
+    if (heap_owns(block))
+        return heap_usable_size(block);
+    return backend.usable_size ? backend.usable_size(block) : 0;
 }
 
 static bool trim(size_t pad)

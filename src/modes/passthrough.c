@@ -4,6 +4,8 @@
 #include "modes/request.h"
 #include "modes/resize.h"
 
+#include <string.h>
+
 static void *allocate(const struct request *request)
 {
     bool zeroed = request->flags & BLOCK_ZEROED;
@@ -13,8 +15,10 @@ static void *allocate(const struct request *request)
     if (request->for_backend)
         return zeroed ? backend.allocate_zeroed(1, size) : backend.allocate(size);
     void *block = backend.allocate_aligned(request->align, size);
-    if (block && zeroed)
+    if (block && zeroed && backend.is_anonymous)
         os_zero(block, size);
+    else if (block && zeroed)
+        memset(block, 0, size);
     return block;
 }
 

@@ -14,7 +14,7 @@ static inline struct request request_for(size_t size, size_t align, unsigned fla
         .asked_align = align,
         .align = rules_owed(&settings.rules, size, align),
         .flags = flags | (config_wants_huge_pages(&settings, size) ? BLOCK_HUGE : 0),
-        .for_backend = align == 0 && size < config_plain_limit(&settings),
+        .for_backend = align == 0 && size < settings.backend_below,
         .entry = entry,
     };
 }

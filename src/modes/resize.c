@@ -1,16 +1,12 @@
 #include "modes/resize.h"
 
-#include "base/os.h"
 #include "modes/request.h"
 
 #include <string.h>
 
 /* A growing block of this size or more gets half as much again, so that a program that grows it in
  * small steps pays for few copies. The spare pages are not touched. */
-#define ROOMY_MIN (4 * KIB)
-
-/* A block that shrinks by less than half stays as it is, but gives back the pages beyond this. */
-#define TAIL_KEPT_MAX (32 * MIB)
+#define ROOMY_MIN 64
 
 static bool is_on_the_right_pages(const void *block, const struct request *request)
 {
@@ -30,14 +26,6 @@ static bool can_stay(const void *block, size_t usable, const struct request *req
            is_on_the_right_pages(block, request);
 }
 
-static void purge_far_tail(char *block, size_t usable, size_t size)
-{
-    if (usable - size > TAIL_KEPT_MAX) {
-        char *tail = align_pointer(block + size, TAIL_KEPT_MAX);
-        os_purge(tail, (size_t)(block + usable - tail));
-    }
-}
-
 static size_t with_room_to_grow(size_t usable, const struct request *request)
 {
     size_t roomy = usable + usable / 2;
@@ -54,6 +42,8 @@ static void *try_resize(const struct mode *mode, void *block, size_t usable, siz
         if (resized)
             return resized;
     }
+    if (can_stay(block, usable, &request))
+        return block;
     size_t kept = min_size(usable, request.size);
     request.size = roomy;
     void *moved = mode->allocate(&request);
@@ -69,10 +59,9 @@ void *resize_block(const struct mode *mode, void *block, size_t usable,
 {
     if (!request_is_possible(request))
         return NULL;
-    if (can_stay(block, usable, request)) {
-        purge_far_tail(block, usable, request->size);
+    /* The heap decides for a large block, whose tail it can take back. */
+    if (can_stay(block, usable, request) && !heap_is_large_block(block))
         return block;
-    }
     struct request generous = *request;
     generous.flags |= request->size > usable ? BLOCK_GROWING : 0;
     void *moved = try_resize(mode, block, usable, with_room_to_grow(usable, request), generous);

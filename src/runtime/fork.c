@@ -1,5 +1,8 @@
 #include "runtime/fork.h"
 
+#include "backend/backend.h"
+#include "base/lock.h"
+#include "base/os.h"
 #include "heap/heap.h"
 #include "modes/counted/counters.h"
 #include "modes/report/report.h"
@@ -8,15 +11,9 @@
 
 #include <pthread.h>
 
-#if __has_include(<sys/single_threaded.h>)
-#include <sys/single_threaded.h>
-#define IS_SINGLE_THREADED __libc_single_threaded
-#else
-#define IS_SINGLE_THREADED false
-#endif
-
-/* glibc's fork locks its list of streams after our handler has run. Whoever holds that list may be
- * waiting for a stream whose holder is in malloc, so the list must be locked first. */
+/* Another backend takes its own locks in a fork handler that runs after ours, and glibc then locks
+ * its list of streams. Whoever holds that list may be waiting for a stream whose holder is in the
+ * backend. So we lock the list first. */
 #ifdef __GLIBC__
 void lock_streams(void) __asm__("_IO_list_lock");
 void unlock_streams(void) __asm__("_IO_list_unlock");
@@ -27,46 +24,67 @@ void unlock_streams_in_child(void) __asm__("_IO_list_resetlock");
 #define unlock_streams_in_child() (void)0
 #endif
 
-static void visit_locks(lock_visitor *visit)
+static THREAD_LOCAL struct {
+    bool holds_streams;
+    bool had_threads;
+    bool is_repaired;
+    clockid_t parent;
+} forking;
+
+/* It is made from the thread's id, which libc knows without a system call. */
+static clockid_t own_clock(void)
 {
-    history_visit_locks(visit);
-    heap_visit_locks(visit);
+    clockid_t clock = 0;
+    pthread_getcpuclockid(pthread_self(), &clock);
+    return clock;
+}
+
+/* With one thread, a held lock means that a signal handler is forking. Its holder lives on. */
+static void repair(void)
+{
+    lock_before_waiting = NULL;
+    if (forking.is_repaired)
+        return;
+    forking.is_repaired = true;
+    heap_after_fork_in_child(forking.had_threads);
+    if (forking.had_threads) {
+        history_after_fork_in_child();
+        routing_after_fork_in_child();
+    }
+}
+
+/* Another library's handler may run before ours in the child, and allocate. */
+static void repair_if_in_child(void)
+{
+    if (own_clock() != forking.parent)
+        repair();
 }
 
 static void prepare(void)
 {
-    /* With one thread no lock is needed. Taking one would deadlock if fork was called by a signal
-     * handler that interrupted its holder. */
-    if (IS_SINGLE_THREADED)
-        return;
-    lock_streams();
-    visit_locks(lock_acquire);
-    lock_holding_all = true;
-}
-
-/* False if none was taken. */
-static bool release_locks(void)
-{
-    if (!lock_holding_all)
-        return false;
-    lock_holding_all = false;
-    visit_locks(lock_release);
-    return true;
+    forking.had_threads = !os_is_single_threaded();
+    forking.holds_streams = forking.had_threads && !backend.maps_big_blocks;
+    if (forking.holds_streams)
+        lock_streams();
+    forking.is_repaired = false;
+    forking.parent = own_clock();
+    lock_before_waiting = repair_if_in_child;
 }
 
 static void resume_in_parent(void)
 {
-    if (release_locks())
+    lock_before_waiting = NULL;
+    if (forking.holds_streams)
         unlock_streams();
 }
 
 static void resume_in_child(void)
 {
-    heap_after_fork_in_child();
+    repair();
     if (LOAD_RELAXED(routing.is_counting))
         counters_reset();
     report_after_fork_in_child();
-    if (release_locks())
+    if (forking.holds_streams)
         unlock_streams_in_child();
 }
 

@@ -1,79 +1,134 @@
 #include "runtime/routing.h"
 
 #include "backend/backend.h"
+#include "base/lock.h"
 #include "heap/heap.h"
+#include "runtime/reserve.h"
 
 CACHE_ALIGNED struct routing routing;
 
+/* What the bounds and the mode follow from, besides the settings. */
+static struct {
+    struct lock lock;
+    bool owns_operators;
+    bool perturbs;
+    atomic_bool heap_is_used;
+} state;
+
 /* A rule that begins inside a step applies to the whole step: more alignment is never wrong. */
-static uint8_t class_for_step(const struct config *config, size_t step_end, size_t align)
+static uint8_t class_for_step(size_t step_end, size_t align)
 {
-    if (config_wants_huge_pages(config, step_end))
+    if (config_wants_huge_pages(&settings, step_end))
         return CLASS_NONE;
-    return (uint8_t)size_class_for(step_end, rules_owed(&config->rules, step_end, align));
+    return (uint8_t)size_class_for(max_size(step_end, 1),
+                                   rules_owed(&settings.rules, step_end, align));
 }
 
-static void fill_classes(const struct config *config)
+static void fill_classes(void)
 {
     for (size_t step = 0; step < COUNT_OF(routing.small); step++) {
         /* A rule may lift a small size into a medium class, whose blocks are marked differently. */
-        uint8_t size_class = class_for_step(config, (step + 1) * SMALL_STEP, 0);
-        STORE_RELAXED(routing.small[step], size_class_is_small(size_class) ? size_class : 0);
+        uint8_t size_class = class_for_step(step * SMALL_STEP, 0);
+        routing.small[step] = size_class_is_small(size_class) ? size_class : CLASS_NONE;
     }
-    for (size_t step = COUNT_OF(routing.small) * SMALL_STEP / MEDIUM_STEP;
-         step < COUNT_OF(routing.medium[0]); step++) {
+    for (size_t step = SMALL_MAX / MEDIUM_STEP; step < COUNT_OF(routing.medium[0]); step++) {
         size_t end = (step + 1) * MEDIUM_STEP;
-        STORE_RELAXED(routing.medium[0][step], class_for_step(config, end, 0));
-        STORE_RELAXED(routing.medium[1][step], class_for_step(config, end, 2 * (size_t)CACHE_LINE));
+        routing.medium[0][step] = class_for_step(end, 0);
+        routing.medium[1][step] = class_for_step(end, 2 * (size_t)CACHE_LINE);
     }
+    size_t align = rules_owed(&settings.rules, 0, 0);
+    bool is_uniform = align == rules_owed(&settings.rules, SIZE_MAX, 0) && settings.huge_from == 0;
+    routing.uniform_align = is_uniform ? align : 0;
 }
 
-static const struct mode *choose_mode(const struct config *config)
+static const struct mode *choose_mode(void)
 {
-    if (config->diagnose)
-        return &tracked_mode;
-    if (config->exact)
-        return &exact_mode;
-    return config->passthrough ? &passthrough_mode : &normal_mode;
+    const struct mode *mode = settings.passthrough ? &passthrough_mode : &normal_mode;
+    if (settings.exact)
+        mode = settings.diagnose ? &tracked_mode : &exact_mode;
+    else if (state.perturbs)
+        mode = perturbed_mode_around(mode);
+    return routing.is_counting ? counted_mode_around(mode) : mode;
 }
 
-static void open_fast_paths(const struct config *config)
+static void open_heap_paths(bool is_open)
 {
-    if (!config->passthrough)
-        fill_classes(config);
-    atomic_store(&routing.backend_free, backend.release);
-    atomic_store(&routing.backend_below, min_size(config_plain_limit(config), HEAP_REQUEST_MAX));
+    size_t small = is_open && settings.backend_below == 0 ? SMALL_MAX + 1 : 0;
+    size_t window = is_open ? LEAF_GRANULES : 0;
+    POKE(routing.malloc_below, small);
+    POKE(routing.new_below, state.owns_operators ? small : 0);
+    POKE(routing.aligned_below, is_open ? SMALL_MAX : 0);
+    POKE(routing.medium_below, is_open ? MEDIUM_MAX : 0);
+    POKE(routing.free_window, window);
+    POKE(routing.delete_window, state.owns_operators ? window : 0);
 }
 
-static void close_fast_paths(void)
+static void open_backend_paths(bool is_open, bool may_jump)
 {
-    atomic_store(&routing.names_entries, true);
-    atomic_store(&routing.backend_free, NULL);
-    atomic_store(&routing.backend_below, 0);
-    for (size_t step = 0; step < COUNT_OF(routing.small); step++)
-        STORE_RELAXED(routing.small[step], CLASS_NONE);
-    for (size_t step = 0; step < COUNT_OF(routing.medium[0]); step++) {
-        STORE_RELAXED(routing.medium[0][step], CLASS_NONE);
-        STORE_RELAXED(routing.medium[1][step], CLASS_NONE);
-    }
-    heap_close_free_path();
+    size_t below = is_open ? min_size(settings.backend_below, HEAP_REQUEST_MAX) : 0;
+    PUBLISH(routing.backend_below, below);
+    PUBLISH(routing.jump_below, may_jump ? below : 0);
+    PUBLISH(routing.free_jump, is_open && may_jump ? backend.release : NULL);
+    routing.backend_free = is_open ? backend.release : NULL;
 }
 
-void routing_start(const struct config *config)
+/* With the lock held. */
+static void update(bool heap_is_used)
 {
-    const struct mode *mode = choose_mode(config);
-    atomic_store(&routing.is_counting, config->report);
-    if (config->report || config->exact)
-        close_fast_paths();
-    else
-        open_fast_paths(config);
-    atomic_store(&routing.mode, config->report ? counted_mode_around(mode) : mode);
+    bool sees_every_call = settings.exact || state.perturbs;
+    bool is_open = !sees_every_call && !routing.is_counting;
+    bool uses_backend = settings.backend_below != 0 || settings.passthrough;
+    routing.names_entries = settings.diagnose || routing.is_counting;
+    routing.only_counts = routing.is_counting && !sees_every_call && !settings.passthrough;
+    routing.mode = choose_mode();
+    /* Only the slow path can tell the reserve's blocks from the backend's. */
+    open_backend_paths(is_open && uses_backend && !reserve_is_used(), !heap_is_used);
+    open_heap_paths(is_open && heap_is_used);
+    state.heap_is_used = heap_is_used;
+}
+
+static void update_now(bool heap_is_used)
+{
+    lock_acquire(&state.lock);
+    update(heap_is_used || state.heap_is_used);
+    lock_release(&state.lock);
+}
+
+void routing_start(bool owns_operators)
+{
+    state.owns_operators = owns_operators;
+    routing.is_counting = settings.report;
+    if (!settings.passthrough)
+        fill_classes();
+    update_now(false);
+}
+
+void routing_note_heap_use(void)
+{
+    if (UNLIKELY(!state.heap_is_used) && heap_is_in_use())
+        update_now(true);
 }
 
 void routing_start_counting(void)
 {
-    if (atomic_exchange(&routing.is_counting, true))
-        return;
-    atomic_store(&routing.mode, counted_mode_around(routing.mode));
-    close_fast_paths();
+    if (!atomic_exchange(&routing.is_counting, true))
+        update_now(false);
+}
+
+void routing_perturb(unsigned char byte)
+{
+    POKE(perturb_byte, byte);
+    lock_acquire(&state.lock);
+    state.perturbs = byte != 0;
+    if (routing_mode())
+        update(state.heap_is_used);
+    lock_release(&state.lock);
+}
+
+void routing_after_fork_in_child(void)
+{
+    if (lock_is_held(&state.lock)) {
+        state.lock = (struct lock){0};
+        update_now(heap_is_in_use());
+    }
 }

@@ -1,7 +1,8 @@
 /* Where each call goes: the mode, and the tables that the fast paths read. Start-up folds the
  * settings into them, so that rules cost the fast paths nothing.
  *
- * All zeros sends every call to the slow path, and that is the state before start-up. */
+ * Each fast path has a bound, which it compares with a size or an address anyway. A bound of zero
+ * closes it, and all are closed before start-up. */
 #pragma once
 
 #include "config/config.h"
@@ -13,19 +14,41 @@
 
 typedef void free_function(void *block);
 
+/* The fast paths PEEK at the plain members. */
 struct routing {
-    const struct mode *_Atomic mode;
-    /* Plain requests below this size go straight to the backend. */
-    atomic_size_t backend_below;
+    /* Small sizes below these come from the cache: for malloc, operator new, and aligned calls. */
+    size_t malloc_below;
+    size_t new_below;
+    size_t aligned_below;
+    /* So do medium sizes below this, unless they are the backend's. */
+    size_t medium_below;
+    /* Granules of the home leaf in which free, and operator delete, may use the cache. */
+    size_t free_window;
+    size_t delete_window;
+
+    /* Plain requests below this size are the backend's. */
+    size_t backend_below;
+    /* The same while the heap has no memory. Then there is nothing to give back if the backend
+     * fails, and every block is the backend's, so calls can simply jump to it. */
+    size_t jump_below;
+    free_function *free_jump;
     /* Frees a block that is not the heap's. If NULL, the slow path does. */
     free_function *_Atomic backend_free;
+
+    const struct mode *_Atomic mode;
+    /* The alignment of every plain block, or 0 if that depends on its size. */
+    size_t uniform_align;
     /* The mode records through which entry point each block was allocated. */
     atomic_bool names_entries;
     atomic_bool is_counting;
-    /* Classes, by the offset of the last byte of round_up(size, align), in steps. */
-    _Atomic uint8_t small[SMALL_MAX / SMALL_STEP];
-    /* The second row is for alignments above a cache line, which cannot be staggered. */
-    _Atomic uint8_t medium[2][MEDIUM_MAX / MEDIUM_STEP];
+    /* Counting is all that stands between a call and the cache. */
+    atomic_bool only_counts;
+
+    /* Classes, by the size after rounding up to the alignment, in whole steps. */
+    uint8_t small[SMALL_MAX / SMALL_STEP + 1];
+    /* By the offset of the last byte. The second row is for alignments above a cache line, which
+     * cannot be staggered. */
+    uint8_t medium[2][MEDIUM_MAX / MEDIUM_STEP];
 };
 
 extern HIDDEN struct routing routing;
@@ -36,7 +59,17 @@ ALWAYS_INLINE const struct mode *routing_mode(void)
     return atomic_load_explicit(&routing.mode, memory_order_acquire);
 }
 
-void routing_start(const struct config *config);
+/* `owns_operators` says that nobody has replaced operator new or delete, or wrapped malloc. */
+void routing_start(bool owns_operators);
+
+/* Call it before a block from the slow path reaches the program. */
+void routing_note_heap_use(void);
 
 /* Counts every call from now on, if the report has not asked for that already. */
 void routing_start_counting(void);
+
+/* Fills new and freed blocks with this byte from now on, or stops if it is 0. */
+void routing_perturb(unsigned char byte);
+
+/* Finishes a change that another thread was making. */
+void routing_after_fork_in_child(void);

@@ -1,18 +1,21 @@
 #include "runtime/startup.h"
 
 #include "backend/backend.h"
+#include "base/lock.h"
 #include "base/message.h"
 #include "heap/heap.h"
 #include "modes/report/report.h"
 #include "modes/tracked/protocol.h"
 #include "runtime/fork.h"
 #include "runtime/routing.h"
+#include "runtime/tuning.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 static bool dormant;
+static THREAD_LOCAL bool starting;
 
 /* glibc sets `environ` in its constructor, which may run after our first call. The kernel left the
  * environment on the stack, behind the argument count and the arguments. */
@@ -29,6 +32,33 @@ static char **initial_environment(void)
 #endif
 }
 
+/* A build without src/host, such as the internal tests', has nothing to adapt. */
+__attribute__((weak)) void host_before_start(void)
+{
+}
+
+__attribute__((weak)) bool host_after_choosing_backend(void)
+{
+    return false;
+}
+
+/* Drops the settings that this backend or kernel cannot honour, and says so. */
+static void fit_settings(void)
+{
+    if (settings.passthrough &&
+        !(backend.allocate_aligned && backend.resize && backend.usable_size)) {
+        message_warn(
+            "ignoring ALIGNED_PASSTHROUGH: %s lacks memalign, realloc or malloc_usable_size",
+            backend.name);
+        settings.passthrough = false;
+    }
+    if (settings.huge_from != 0 && !heap_start_huge_pages()) {
+        message_warn(HUGE_PAGES_ARE_OFF);
+        settings.huge_from = 0;
+    }
+    settings.diagnose = settings.exact && secure_getenv(DIAGNOSE_VARIABLE) && tracked_start();
+}
+
 static void start_active(void)
 {
     /* The backend reads settings of its own, so it needs `environ` too. */
@@ -36,21 +66,22 @@ static void start_active(void)
     if (lend_environment)
         environ = initial_environment();
 
+    host_before_start();
     config_read_environment(&settings);
-    settings.diagnose = settings.exact && secure_getenv(DIAGNOSE_VARIABLE);
     backend_select(settings.backend);
-    heap_start();
-    if (settings.huge_from != 0 && !heap_start_huge_pages()) {
-        message_warn(HUGE_PAGES_ARE_OFF);
-        settings.huge_from = 0;
-    }
+    heap_start(settings.huge_from != 0);
+    fit_settings();
+    bool owns_operators = host_after_choosing_backend();
+    if (backend.serves_plain_calls || settings.passthrough)
+        settings.backend_below = config_plain_limit(&settings);
     if (settings.report)
         report_prepare();
-    routing_start(&settings);
+    tuning_start();
+    routing_start(owns_operators);
 
     /* These may allocate. */
     if (backend.start)
-        backend.start();
+        backend.start(settings.backend_below == 0 && !settings.passthrough);
     fork_register_handlers();
     if (lend_environment)
         environ = NULL;
@@ -59,14 +90,14 @@ static void start_active(void)
 static void start_dormant(void)
 {
     settings.passthrough = true;
+    settings.backend_below = SIZE_MAX;
     backend_select_process();
-    routing_start(&settings);
+    routing_start(false);
 }
 
 bool startup_run(void)
 {
     static struct lock lock;
-    static THREAD_LOCAL bool starting;
     if (starting)
         return false;
     int saved_errno = errno;
@@ -88,6 +119,11 @@ bool startup_run(void)
 void startup_stay_dormant(void)
 {
     dormant = true;
+}
+
+bool startup_is_running(void)
+{
+    return starting && !dormant;
 }
 
 bool startup_is_active(void)

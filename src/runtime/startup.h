@@ -3,7 +3,7 @@
 
 #include "runtime/routing.h"
 
-/* False only for a call from inside start-up itself, which must fail. */
+/* False only for a call from inside start-up itself, which the reserve must serve. */
 bool startup_run(void);
 
 ALWAYS_INLINE bool startup_is_done(void)
@@ -22,3 +22,11 @@ void startup_stay_dormant(void);
 
 /* Whether this copy has started, and serves the process. */
 bool startup_is_active(void);
+
+/* Whether this thread is inside that start-up. */
+bool startup_is_running(void);
+
+/* Start-up calls these, and src/host defines them. The second may change the settings, and says
+ * whether operator new and delete may use the fast paths. */
+void host_before_start(void);
+bool host_after_choosing_backend(void);

@@ -13,12 +13,12 @@ static void served_by_toy(void)
     size_t (*toy_size)(void *) = require_symbol(RTLD_DEFAULT, "toy_size");
     for (size_t size = 1; size < MIB; size *= 3) {
         void *block = ruled(malloc(size));
-        REQUIRE(toy_size(block) == size);
+        REQUIRE(toy_size(block) == max_size(size, MALLOC_ALIGN));
         block = ruled(realloc(block, size + 7));
-        REQUIRE(toy_size(block) == size + 7);
+        REQUIRE(toy_size(block) == max_size(size + 7, MALLOC_ALIGN));
         free(block);
         block = ruled(calloc(2, size));
-        REQUIRE(toy_size(block) == 2 * size);
+        REQUIRE(toy_size(block) == max_size(2 * size, MALLOC_ALIGN));
         free(block);
     }
     use_standard_names();

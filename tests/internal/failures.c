@@ -1,9 +1,8 @@
 /* Fails each request that a scenario makes of the backend or the kernel, in turn. The model checks
  * that every call either works or gives ENOMEM with the old block intact. */
 #include "base/standard.h"
-#include "config/config.h"
 #include "heap/heap.h"
-#include "heap/pages/huge.h"
+#include "heap/pages/pages.h"
 #include "internal/world.h"
 #include "model/model.h"
 #include "modes/tracked/history.h"
@@ -22,9 +21,13 @@ struct trial {
     size_t count;
 };
 
-static void require_unlocked(struct lock *lock)
+/* Together these take every lock, so one that was left held stops the trial until its alarm. */
+static void take_every_lock(void)
 {
-    REQUIRE(lock->state == LOCK_FREE);
+    history_find(0);
+    heap_usage();
+    heap_allocate_record(0);
+    pages_decay(false);
 }
 
 /* In a thread, whose exit gives its cache back. */
@@ -37,8 +40,7 @@ static void *scenario(void *argument)
     world_plan_failures(trial->resources, trial->spared, trial->count);
     for (size_t i = 0; i < STEPS; i++) {
         model_step(&model, &dice);
-        history_visit_locks(require_unlocked);
-        heap_visit_locks(require_unlocked);
+        take_every_lock();
     }
     model_release_all(&model);
 
@@ -58,9 +60,8 @@ static _Noreturn void run_trial(struct trial trial)
     pthread_join(thread, NULL);
     malloc_trim(0);
     REQUIRE(world_outstanding(RESOURCE_BACKEND) == 0);
-    REQUIRE(main_pool.granules == 0 && huge_pool.granules == 0);
-    /* Call stacks are kept for good. */
-    REQUIRE(settings.diagnose || world_outstanding(RESOURCE_RECORD) == 0);
+    REQUIRE(heap_usage().held == 0);
+    REQUIRE(world_outstanding(RESOURCE_RECORD) == 0);
     _exit(world_failures_so_far() > 0 ? EXIT_SUCCESS : NOTHING_FAILED);
 }
 

@@ -1,5 +1,6 @@
 /* A libFuzzer target. The input chooses the rules, a failure, and a sequence of calls. The backend
  * and the mode come from the environment. */
+#include "backend/backend.h"
 #include "base/standard.h"
 #include "internal/world.h"
 #include "model/model.h"
@@ -20,7 +21,8 @@ static void choose_rules(struct dice *dice)
     REQUIRE(startup_ensure());
     settings.rules.count = 0;
     REQUIRE(*text == '\0' || !config_set(&settings, SETTING_MIN_ALIGN, text));
-    routing_start(&settings);
+    settings.backend_below = backend.serves_plain_calls ? config_plain_limit(&settings) : 0;
+    routing_start(false);
     shadow_expect_settings(text, settings.exact);
 }
 

@@ -57,7 +57,9 @@ WRAPS(void, backend_select, (const char *name))
 {
     if (dlsym(RTLD_DEFAULT, "__sanitizer_get_allocated_size")) {
         backend_select_process();
-        backend.remaps = strcmp(name, "jemalloc") != 0;
+        backend.serves_plain_calls = strcmp(name, "jemalloc") == 0;
+        backend.is_anonymous = true;
+        backend.maps_big_blocks = !backend.serves_plain_calls;
     } else {
         real_backend_select(name);
     }

@@ -97,15 +97,15 @@ WRAPS(int, madvise, (void *start, size_t size, int advice))
     return -1;
 }
 
-WRAPS(void *, metadata_allocate, (size_t size))
+WRAPS(void *, metadata_allocate, (unsigned shard, size_t size))
 {
-    void *record = world_refuses(RESOURCE_RECORD) ? NULL : real_metadata_allocate(size);
+    void *record = world_refuses(RESOURCE_RECORD) ? NULL : real_metadata_allocate(shard, size);
     world_count(RESOURCE_RECORD, record != NULL);
     return record;
 }
 
-WRAPS(void, metadata_free, (void *record, size_t size))
+WRAPS(void, metadata_free, (unsigned shard, void *record, size_t size))
 {
     world_count(RESOURCE_RECORD, -1);
-    real_metadata_free(record, size);
+    real_metadata_free(shard, record, size);
 }

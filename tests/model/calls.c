@@ -42,7 +42,8 @@ static void *by_posix_memalign(size_t align, size_t size)
 {
     void *block = &block;
     int error = posix_memalign(&block, align, size);
-    REQUIRE(errno == UNTOUCHED_ERRNO && (error != 0) == (block == &block));
+    REQUIRE(errno == (error == ENOMEM ? ENOMEM : UNTOUCHED_ERRNO) &&
+            (error != 0) == (block == &block));
     if (error == 0)
         return block;
     errno = error;

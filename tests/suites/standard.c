@@ -69,9 +69,10 @@ START_TEST(posix_memalign_follows_posix)
     errno = EDOM;
     for (size_t i = 0; i < COUNT_OF(bad); i++)
         EXPECT(posix_memalign(&block, bad[i], 8) == EINVAL);
+    EXPECT(errno == EDOM);
     EXPECT(posix_memalign(&block, 64, opaque(SIZE_MAX)) == ENOMEM);
     EXPECT(posix_memalign(&block, SIZE_MAX / 2 + 1, opaque(PTRDIFF_MAX - 9)) == ENOMEM);
-    EXPECT(block == &block && errno == EDOM);
+    EXPECT(block == &block && errno == ENOMEM);
 }
 
 START_TEST(memalign_follows_glibc)

@@ -41,8 +41,10 @@ bool probe_is_injected(void)
 size_t probe_glibc_in_use(void)
 {
 #ifdef __GLIBC__
-    struct mallinfo2 info = mallinfo2();
-    return info.uordblks + info.hblkhd;
+    /* Under this name it is still glibc's own. */
+    struct mallinfo (*glibc_mallinfo)(void) = dlsym(RTLD_DEFAULT, "__libc_mallinfo");
+    struct mallinfo info = glibc_mallinfo();
+    return (size_t)(unsigned)info.uordblks + (unsigned)info.hblkhd;
 #else
     return 0;
 #endif

@@ -1,21 +1,13 @@
-/* A large block that has a backend allocation to itself: over-allocated, then offset. That avoids
- * the backend's memalign, keeps its calloc lazy, and lets its realloc remap instead of copy. */
+/* A block that keeps growing has a mapping to itself, so that the kernel can move its pages instead
+ * of copying them. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "heap/pages/memory.h"
 
-struct direct {
-    char *base; /* the backend's pointer */
-    char *block;
-    size_t size;
-    size_t capacity; /* how far it can grow without the backend */
-};
+/* Both return the block, which has at least a granule, or NULL if memory ran out. The granule that
+ * it starts in is covered by the page map, and belongs wholly to the memory. */
+char *direct_allocate(struct memory *memory, size_t size, size_t align, size_t stagger,
+                      enum memory_use use);
 
-/* The block lies `stagger` bytes past a multiple of `align`, and its granule is covered by the
- * page map. `capacity` is at least `size`. False if memory ran out. */
-bool direct_allocate(struct direct *direct, size_t size, size_t capacity, size_t align,
-                     size_t stagger, bool zeroed);
-
-/* May move the block; the same holds for its new place. On failure nothing has changed. */
-bool direct_resize(struct direct *direct, size_t size, size_t capacity, size_t align);
+/* Keeps the first `kept` bytes. On failure nothing has changed. */
+char *direct_resize(struct memory *memory, char *block, size_t kept, size_t size, size_t align);

@@ -1,137 +1,74 @@
 #include "heap/large/large.h"
 
-#include "backend/backend.h"
-#include "base/message.h"
 #include "base/os.h"
 #include "heap/large/direct.h"
-#include "heap/pages/huge.h"
+#include "heap/large/zero.h"
+#include "heap/pages/keep.h"
 #include "heap/pages/metadata.h"
-#include "heap/pages/page_map.h"
-#include "heap/pages/pool.h"
-
-#include <string.h>
-
-#define POOLED_MAX (POOL_IDLE_MAX / 2)
+#include "heap/pages/pages.h"
+#include "heap/small/span.h"
 
 /* From here up, remapping a growing block beats copying it into pages that are not resident. */
 #define REMAP_MIN MIB
 
-/* Up to here glibc, too, recycles resident memory. Beyond, programs count on calloc being lazy
- * and on free giving memory back. */
-#define RESIDENT_MAX (32 * MIB)
+#define CACHES_FROM (16 * MIB / GRANULE)
 
 struct large {
-    struct direct memory; /* `base` is NULL for a pooled block */
-    struct extent extent;
+    char *block;
+    size_t usable;
+    size_t size; /* as last asked for */
+    unsigned shard;
+    struct extent extent; /* its region is NULL for a direct block */
+    struct memory memory; /* only for a direct block */
 };
 
-static struct large *_Atomic parked;
+static struct shard {
+    /* The last few blocks below BIG_MIN to be freed, each in the place for its size. */
+    CACHE_ALIGNED struct large *_Atomic cached[4];
+    atomic_size_t bytes_out; /* live or cached */
+    atomic_size_t blocks_so_far;
+} shards[SHARDS_MAX];
 
-static size_t granules_for(size_t size)
+static const void *_Atomic last_released;
+
+/* ---- The page map ---- */
+
+/* The granules that a direct block covers from end to end, after the one that it starts in. */
+static void mark_interior(const struct large *large, unsigned size_class)
 {
-    return round_up(size, GRANULE) / GRANULE;
+    char *first = align_pointer(large->block + 1, GRANULE);
+    size_t size = (size_t)(large->block + large->usable - first);
+    /* Without memory for the map, a free of a pointer into the block merely goes unnoticed. */
+    if (size_class == CLASS_VACANT)
+        page_map_cover(first, size);
+    page_map_fill(first, size / GRANULE, size_class);
 }
 
-/* Varies the start from block to block, so that equal arrays do not share cache sets. */
-static size_t next_stagger(size_t size, size_t align)
+static void enter(struct large *large)
 {
-    static atomic_size_t blocks_so_far;
-    if (align >= STAGGER_PERIOD)
-        return 0;
-    size_t turn = ADD_RELAXED(blocks_so_far, 1);
-    size_t in_page = turn * max_size(align, CACHE_LINE) % STAGGER_PERIOD;
-    size_t end = in_page + size;
-    return in_page + stagger_by_pages(turn, round_up(end, GRANULE) - end);
+    if (!large->extent.region)
+        mark_interior(large, CLASS_VACANT);
+    page_map_set(large->block, 1, CLASS_LARGE, large);
 }
 
-static void zero_dirty_part(const struct extent *extent, struct dirty_range dirty, size_t end)
+static void withdraw_direct(const struct large *large)
 {
-    end = min_size(end, dirty.end);
-    if (dirty.first >= end)
-        return;
-    if (end - dirty.first > RESIDENT_MAX)
-        os_zero(extent->start + dirty.first, end - dirty.first);
-    else
-        memset(extent->start + dirty.first, 0, end - dirty.first);
-}
-
-static bool place_in_pool(struct large *large, struct pool *pool, size_t size, size_t align,
-                          bool zeroed)
-{
-    size_t stagger = next_stagger(size, align);
-    struct dirty_range dirty;
-    if (!pool_take(pool, granules_for(stagger + size), align, &large->extent, &dirty))
-        return false;
-    if (zeroed)
-        zero_dirty_part(&large->extent, dirty, stagger + size);
-    large->memory = (struct direct){.block = large->extent.start + stagger,
-                                    .size = large->extent.granules * GRANULE - stagger};
-    return true;
-}
-
-static bool suits_pool(size_t size, size_t align, unsigned flags)
-{
-    if (size + align > POOLED_MAX)
-        return false;
-    if (size + align < REMAP_MIN)
-        return true;
-    if (flags & BLOCK_GROWING)
-        return pool_has_idle_run(&main_pool, granules_for(size + STAGGER_PERIOD), align);
-    return true;
-}
-
-/* A backend that cannot remap copies a growing block each time it moves. So such a block gets much
- * more address space than it needs yet, where that costs nothing. */
-static size_t capacity_for_growth(size_t size)
-{
-    if (backend.remaps || sizeof(void *) == 4 || main_pool.pages_are_locked ||
-        size > PTRDIFF_MAX / 64)
-        return size;
-    os_read_address_limit();
-    return os_address_limit() == SIZE_MAX ? size + min_size(63 * size, GIB) : size;
-}
-
-static bool place(struct large *large, size_t size, size_t align, unsigned flags)
-{
-    if ((flags & BLOCK_HUGE) && place_in_pool(large, &huge_pool, size, align, flags & BLOCK_ZEROED))
-        return true;
-    if (suits_pool(size, align, flags))
-        return place_in_pool(large, &main_pool, size, align, flags & BLOCK_ZEROED);
-    large_release_parked();
-    /* Idle memory cannot serve this block, so it must not add to the peak beside it. */
-    if (size > RESIDENT_MAX)
-        pool_release(&main_pool, granules_for(size));
-    size_t capacity = flags & BLOCK_GROWING ? capacity_for_growth(size) : size;
-    return direct_allocate(&large->memory, size, capacity, align, next_stagger(size, align),
-                           flags & BLOCK_ZEROED);
-}
-
-void *large_allocate(size_t size, size_t align, unsigned flags)
-{
-    struct large *large = metadata_allocate(sizeof *large);
-    if (!large)
-        return NULL;
-    if (!place(large, size, align, flags)) {
-        metadata_free(large, sizeof *large);
-        return NULL;
-    }
-    page_map_set(large->memory.block, 1, CLASS_LARGE, large);
-    POISON(large->memory.block + size, large->memory.size - size);
-    return large->memory.block;
+    page_map_fill(large->block, 1, CLASS_NONE);
+    mark_interior(large, CLASS_NONE);
 }
 
 bool large_starts_at(const void *pointer)
 {
     return page_map_class(pointer) == CLASS_LARGE &&
-           ((struct large *)page_map_descriptor(pointer))->memory.block == pointer;
+           ((struct large *)page_map_descriptor(pointer))->block == pointer;
 }
 
 static struct large *find(const void *block)
 {
-    if (!large_starts_at(block))
+    if (UNLIKELY(!large_starts_at(block)))
         message_abort(page_map_class(block) == CLASS_LARGE
-                          ? "free of a pointer that is not the start of a block"
-                          : "double free, or a pointer that is not the start of a block",
+                          ? NOT_A_BLOCK
+                          : DOUBLE_FREE ", or a pointer that is not the start of a block",
                       block);
     return page_map_descriptor(block);
 }
@@ -141,75 +78,250 @@ bool large_is_huge(const void *pointer)
     if (!large_starts_at(pointer))
         return false;
     const struct large *large = page_map_descriptor(pointer);
-    return !large->memory.base && large->extent.region->pool == &huge_pool;
+    return (large->extent.region ? &large->extent.region->memory : &large->memory)->is_huge;
 }
 
-static bool release_direct(struct large *large)
+bool large_was_released(const void *pointer)
 {
-    if (!large)
-        return false;
-    page_map_set(large->memory.block, 1, CLASS_NONE, NULL);
-    backend.release(large->memory.base);
-    metadata_free(large, sizeof *large);
-    return true;
+    return pointer == LOAD_RELAXED(last_released);
 }
 
-bool large_release_parked(void)
+size_t large_usable_size(const void *block)
 {
-    return release_direct(atomic_exchange(&parked, NULL));
+    return find(block)->usable;
+}
+
+static void set_usable(struct large *large, size_t usable)
+{
+    ADD_RELAXED(shards[large->shard].bytes_out, usable - large->usable);
+    large->usable = usable;
+}
+
+static size_t room_in_extent(const struct large *large)
+{
+    return (size_t)(large->extent.start + large->extent.granules * GRANULE - large->block);
+}
+
+/* ---- Freeing ---- */
+
+static bool give_direct(struct large *large)
+{
+    withdraw_direct(large);
+    size_t page = os_page_size();
+    char *first = (char *)round_down((uintptr_t)large->block, page);
+    char *end = align_pointer(large->block + large->usable, page);
+    if (large->usable >= BIG_MIN)
+        memory_reset(&large->memory, first, (size_t)(end - first));
+    return pages_adopt(large->shard, large->memory, (size_t)(end - large->memory.base));
+}
+
+static bool give_pooled(struct extent extent, bool is_big)
+{
+    bool is_clean =
+        is_big && memory_reset(&extent.region->memory, extent.start, extent.granules * GRANULE);
+    return pages_give(extent, is_clean);
+}
+
+/* True if that made memory go back to the kernel. */
+static bool destroy(struct large *record)
+{
+    struct large large = *record;
+    metadata_free(large.shard, record, sizeof *record);
+    ADD_RELAXED(shards[large.shard].bytes_out, -large.usable);
+    return large.extent.region ? give_pooled(large.extent, large.usable >= BIG_MIN)
+                               : give_direct(&large);
+}
+
+static struct large *_Atomic *cache_slot(unsigned shard, size_t usable)
+{
+    return &shards[shard].cached[usable / GRANULE % COUNT_OF(shards->cached)];
+}
+
+void large_empty_cache(unsigned shard)
+{
+    for (size_t i = 0; i < COUNT_OF(shards->cached); i++) {
+        struct large *_Atomic *slot = &shards[shard].cached[i];
+        struct large *large = LOAD_RELAXED(*slot) ? atomic_exchange(slot, NULL) : NULL;
+        if (large)
+            destroy(large);
+    }
 }
 
 void large_free(void *block)
 {
     struct large *large = find(block);
+    unsigned shard = large->shard;
     page_map_set(block, 1, CLASS_VACANT, NULL);
-    if (!large->memory.base) {
-        pool_give(large->extent);
-        metadata_free(large, sizeof *large);
-    } else if (os_address_limit() != SIZE_MAX) {
-        release_direct(large);
-    } else {
-        if (large->memory.size > RESIDENT_MAX)
-            os_purge(block, large->memory.size);
-        release_direct(atomic_exchange(&parked, large));
+    if (large->usable < BIG_MIN && large->extent.region && !large->extent.region->memory.is_huge &&
+        keep_ceiling() >= CACHES_FROM) {
+        POISON(block, large->usable);
+        large = atomic_exchange(cache_slot(shard, large->size - 1), large);
+    }
+    if (large && destroy(large)) {
+        STORE_RELAXED(last_released, block);
+        large_empty_cache(shard);
     }
 }
 
-size_t large_usable_size(const void *block)
+size_t large_bytes_live(unsigned shard)
 {
-    return find(block)->memory.size;
+    large_empty_cache(shard);
+    return LOAD_RELAXED(shards[shard].bytes_out);
 }
 
-static bool resize_pooled(struct large *large, size_t size, size_t align)
+/* ---- Allocating ---- */
+
+/* Varies the start from block to block, so that equal arrays do not share cache sets. */
+static size_t next_stagger(unsigned shard, size_t size, size_t align)
 {
-    size_t stagger = (size_t)(large->memory.block - large->extent.start);
-    if (!is_aligned(large->memory.block, align) ||
-        !pool_resize(&large->extent, granules_for(stagger + size)))
+    if (align >= STAGGER_PERIOD)
+        return 0;
+    size_t turn = LOAD_RELAXED(shards[shard].blocks_so_far);
+    STORE_RELAXED(shards[shard].blocks_so_far, turn + 1);
+    turn += 13 * (size_t)shard;
+    size_t in_page = turn * max_size(align, CACHE_LINE) % STAGGER_PERIOD;
+    size_t end = in_page + size;
+    return in_page + stagger_by_pages(turn, round_up(end, GRANULE) - end);
+}
+
+static struct large *take_cached(unsigned shard, size_t size, size_t align)
+{
+    struct large *_Atomic *slot = cache_slot(shard, size - 1);
+    struct large *large = LOAD_RELAXED(*slot) ? atomic_exchange(slot, NULL) : NULL;
+    if (!large || (size <= large->usable && large->usable - size < 2 * GRANULE &&
+                   is_aligned(large->block, align)))
+        return large;
+    destroy(large);
+    return NULL;
+}
+
+static bool take_run(unsigned pool, const struct run_request *request, bool only_idle,
+                     struct large *large, struct dirt *dirt)
+{
+    if (pages_take_idle(pool, request, &large->extent, dirt))
+        return true;
+    /* Cached blocks must not add to the peak. */
+    large_empty_cache(large->shard);
+    return (only_idle ? pages_take_idle : pages_take)(pool, request, &large->extent, dirt);
+}
+
+static bool place(struct large *large, size_t size, size_t align, unsigned flags)
+{
+    size_t stagger = next_stagger(large->shard, size, align);
+    unsigned pool = flags & BLOCK_HUGE ? HUGE_POOL : large->shard;
+    struct run_request request = {granules_for(stagger + size), align,
+                                  size >= BIG_MIN ? REGION_BIG : REGION_ORDINARY};
+    bool prefers_direct = (flags & BLOCK_GROWING) && size >= REMAP_MIN && memory_can_grow();
+    struct dirt dirt;
+    if (take_run(pool, &request, prefers_direct, large, &dirt)) {
+        large->block = large->extent.start + stagger;
+        if (flags & BLOCK_ZEROED)
+            zero_dirty_part(large->extent, dirt, stagger + size);
+        set_usable(large, room_in_extent(large));
+        return true;
+    }
+    if (!prefers_direct)
         return false;
-    large->memory.size = large->extent.granules * GRANULE - stagger;
+    large->extent.region = NULL;
+    large->block = direct_allocate(&large->memory, size, align, stagger,
+                                   flags & BLOCK_HUGE ? MEMORY_ON_HUGE_PAGES : MEMORY_TO_GROW);
+    if (!large->block)
+        return false;
+    keep_note_faults(granules_for(size), granules_for(size));
+    set_usable(large, size);
     return true;
 }
 
+void *large_allocate(unsigned shard, size_t size, size_t align, unsigned flags)
+{
+    struct large *large = size < BIG_MIN && !(flags & BLOCK_HUGE) ? take_cached(shard, size, align) : NULL;
+    if (large) {
+        UNPOISON(large->extent.start, large->extent.granules * GRANULE);
+        size_t end = (size_t)(large->block - large->extent.start) + size;
+        if (flags & BLOCK_ZEROED)
+            zero_dirty_part(large->extent, (struct dirt){0, SIZE_MAX, 0}, end);
+    } else {
+        large = metadata_allocate(shard, sizeof *large);
+        if (!large)
+            return NULL;
+        large->shard = shard;
+        large->usable = 0;
+        if (!place(large, size, align, flags)) {
+            metadata_free(shard, large, sizeof *large);
+            return NULL;
+        }
+    }
+    large->size = size;
+    enter(large);
+    POISON(large->block + size, large->usable - size);
+    return large->block;
+}
+
+/* ---- Resizing ---- */
+
 static bool resize_direct(struct large *large, size_t size, size_t align)
 {
-    struct direct *memory = &large->memory;
-    bool growing = size > memory->size;
-    if (growing && size <= memory->capacity && is_aligned(memory->block, align)) {
-        memory->size = size;
-        return true;
+    /* Once the block has moved, its old address may be anyone's. */
+    withdraw_direct(large);
+    char *block =
+        direct_resize(&large->memory, large->block, min_size(size, large->usable), size, align);
+    if (block) {
+        if (size > large->usable)
+            keep_note_faults(granules_for(size - large->usable), granules_for(size));
+        large->block = block;
+        set_usable(large, size);
     }
-    /* Once the backend has moved the block, its old address may be anyone's. */
-    page_map_set(large->memory.block, 1, CLASS_NONE, NULL);
-    bool resized = (growing && direct_resize(memory, size, capacity_for_growth(size), align)) ||
-                   direct_resize(memory, size, size, align);
-    page_map_set(large->memory.block, 1, CLASS_LARGE, large);
-    return resized;
+    enter(large);
+    return block != NULL;
+}
+
+static bool resize_in_place(struct large *large, size_t size)
+{
+    struct extent *extent = &large->extent;
+    size_t granules = granules_for((size_t)(large->block - extent->start) + size);
+    if (granules < extent->granules && large->usable >= BIG_MIN) {
+        /* The tail is freed as a big block would be. */
+        give_pooled((struct extent){extent->region, extent->start + granules * GRANULE,
+                                    extent->granules - granules},
+                    true);
+        extent->granules = granules;
+    }
+    if (!pages_resize(extent, granules))
+        return false;
+    set_usable(large, room_in_extent(large));
+    return true;
+}
+
+/* A block that is alone in its region can take the region's mapping over. */
+static bool become_direct(struct large *large)
+{
+    if (large->usable < REMAP_MIN || !pool_remove_region_of(large->extent))
+        return false;
+    large->memory = region_destroy(large->extent.region);
+    large->extent.region = NULL;
+    UNPOISON(large->memory.base, large->memory.size);
+    return true;
+}
+
+static bool change_room(struct large *large, size_t size, size_t roomy, size_t align)
+{
+    if (large->extent.region) {
+        if (is_aligned(large->block, align) && resize_in_place(large, size))
+            return true;
+        if (size <= large->usable || !become_direct(large))
+            return false;
+    }
+    return size >= REMAP_MIN / 2 && resize_direct(large, roomy, align);
 }
 
 void *large_resize(void *block, size_t size, size_t roomy, size_t align)
 {
     struct large *large = find(block);
-    bool resized =
-        large->memory.base ? resize_direct(large, roomy, align) : resize_pooled(large, size, align);
-    return resized ? large->memory.block : NULL;
+    /* A growing block keeps its spare room, and a shrinking one a little. */
+    bool stays = size <= large->usable && is_aligned(block, align) &&
+                 (size >= large->size || large->usable - size <= max_size(GRANULE, size / 16));
+    if (!stays && !change_room(large, size, roomy, align))
+        return NULL;
+    large->size = size;
+    return large->block;
 }

@@ -1,5 +1,4 @@
-/* Blocks that no size class serves. Most are runs of a pool. Those too big to be worth keeping
- * after free, and those that keep growing, are direct. */
+/* Blocks that no size class serves. Most are runs of a pool. Those that keep growing are direct. */
 #pragma once
 
 #include "heap/flags.h"
@@ -8,7 +7,7 @@
 #include <stddef.h>
 
 /* NULL if memory ran out. */
-void *large_allocate(size_t size, size_t align, unsigned flags);
+void *large_allocate(unsigned shard, size_t size, size_t align, unsigned flags);
 
 /* These abort unless the pointer is the start of a live large block. */
 void large_free(void *block);
@@ -19,7 +18,11 @@ void *large_resize(void *block, size_t size, size_t roomy, size_t align);
 /* These accept any pointer. */
 bool large_starts_at(const void *pointer);
 bool large_is_huge(const void *pointer);
+/* Whether it is the block whose free last gave memory back, so that it may no longer be ours. */
+bool large_was_released(const void *pointer);
 
-/* The last direct block to be freed is parked, so that a second free of it is recognised. This
- * gives it to the backend, and says whether there was one. */
-bool large_release_parked(void);
+/* Gives the shard's recently freed blocks to the pool. */
+void large_empty_cache(unsigned shard);
+
+/* The usable bytes of the live blocks that the shard has allocated. */
+size_t large_bytes_live(unsigned shard);

@@ -33,3 +33,15 @@ static inline size_t bitmap_fill(uint64_t *bitmap, size_t first, size_t end, boo
     }
     return changed;
 }
+
+/* One past the last bit below `end` that equals `value`, or 0. */
+static inline size_t bitmap_find_end(const uint64_t *bitmap, size_t end, bool value)
+{
+    uint64_t flip = value ? 0 : UINT64_MAX;
+    for (; end > 0; end = round_down(end - 1, 64)) {
+        uint64_t matches = (bitmap[(end - 1) / 64] ^ flip) << (63 - (end - 1) % 64);
+        if (matches)
+            return end - (size_t)__builtin_clzll(matches);
+    }
+    return 0;
+}

@@ -2,16 +2,14 @@
  * and is recycled but not returned to the kernel. */
 #pragma once
 
-#include "base/lock.h"
-
 #include <stddef.h>
 
-/* Aligned to a cache line and not zeroed. NULL if memory ran out. */
-void *metadata_allocate(size_t size);
-void metadata_free(void *record, size_t size);
+/* Aligned to a cache line and not zeroed. NULL if memory ran out. A record goes back to the shard
+ * that it came from. */
+void *metadata_allocate(unsigned shard, size_t size);
+void metadata_free(unsigned shard, void *record, size_t size);
 
-/* Zeroed memory that is kept for good. When the address space is full, the backend may still have
- * some that the program has freed. NULL if memory ran out. */
-void *metadata_reserve(size_t size);
+/* Zeroed memory that is never freed, aligned to a cache line. NULL if memory ran out. */
+void *metadata_reserve(unsigned shard, size_t size);
 
-void metadata_visit_locks(lock_visitor *visit);
+void metadata_after_fork_in_child(void);

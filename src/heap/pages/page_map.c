@@ -2,37 +2,49 @@
 
 #include "heap/pages/metadata.h"
 
-#define LEAF_REACH (GRANULE << PAGE_MAP_LEAF_BITS)
+#include <string.h>
 
-struct page_map_leaf *_Atomic page_map_root[1 << PAGE_MAP_ROOT_BITS];
+struct page_map page_map;
 
-/* Leaves that turned out not to be needed, chained through their first descriptor. */
-static struct lock spares_lock;
-static struct page_map_leaf *spares;
+/* Leaves that turned out not to be needed. Several threads may each be holding one. */
+static struct page_map_leaf *_Atomic spares[16];
+
+void page_map_start(void)
+{
+    /* A little of the leaf lies above us, for layouts in which mappings grow upwards. */
+    size_t below = LEAF_GRANULES - LEAF_GRANULES / 16;
+    size_t here = (uintptr_t)&page_map >> GRANULE_SHIFT;
+    page_map.home_first_granule = sizeof(void *) > 4 && here > below ? here - below : 0;
+}
+
+/* If two threads make a root at once, one root stays untouched. */
+static bool has_root(void)
+{
+    struct page_map_leaf *_Atomic *none = NULL;
+    if (!page_map.root)
+        atomic_compare_exchange_strong(&page_map.root, &none,
+                                       metadata_reserve(0, LEAF_GRANULES * sizeof *none));
+    return page_map.root != NULL;
+}
 
 struct page_map_leaf *page_map_spare_leaf(void)
 {
-    lock_acquire(&spares_lock);
-    struct page_map_leaf *leaf = spares;
-    if (leaf)
-        spares = leaf->descriptor[0];
-    lock_release(&spares_lock);
-    return leaf ? leaf : metadata_reserve(sizeof *leaf);
-}
-
-static void keep_spare(struct page_map_leaf *leaf)
-{
-    lock_acquire(&spares_lock);
-    leaf->descriptor[0] = spares;
-    spares = leaf;
-    lock_release(&spares_lock);
+    for (size_t i = 0; i < COUNT_OF(spares); i++) {
+        struct page_map_leaf *leaf = spares[i] ? atomic_exchange(&spares[i], NULL) : NULL;
+        if (leaf)
+            return leaf;
+    }
+    return has_root() ? metadata_reserve(0, sizeof(struct page_map_leaf)) : NULL;
 }
 
 void page_map_cover_with(const void *address, struct page_map_leaf *spare)
 {
     struct page_map_leaf *none = NULL;
-    if (!atomic_compare_exchange_strong(&page_map_root[page_map_root_index(address)], &none, spare))
-        keep_spare(spare);
+    if (!page_map_leaf(address) &&
+        atomic_compare_exchange_strong(&page_map.root[page_map_root_index(address)], &none, spare))
+        return;
+    for (size_t i = 0; i < COUNT_OF(spares) && spare; i++)
+        spare = atomic_exchange(&spares[i], spare);
 }
 
 static bool cover_address(const void *address)
@@ -47,8 +59,8 @@ static bool cover_address(const void *address)
 
 bool page_map_cover(const void *start, size_t size)
 {
-    for (size_t offset = 0; offset < size; offset += LEAF_REACH) {
-        if (!cover_address((const char *)start + offset))
+    for (size_t granule = 0; granule < size / GRANULE; granule += LEAF_GRANULES) {
+        if (!cover_address((const char *)start + granule * GRANULE))
             return false;
     }
     return cover_address((const char *)start + size - 1);
@@ -59,14 +71,20 @@ void page_map_set(const void *start, size_t granules, unsigned size_class, void 
     for (size_t i = 0; i < granules; i++) {
         const char *address = (const char *)start + i * GRANULE;
         struct page_map_leaf *leaf = page_map_leaf(address);
-        /* Descriptors of vacant granules are never read, so their pages can stay untouched. */
-        if (descriptor)
-            leaf->descriptor[page_map_leaf_index(address)] = descriptor;
-        STORE_RELAXED(leaf->size_class[page_map_leaf_index(address)], (uint8_t)size_class);
+        leaf->descriptor[page_map_leaf_index(address)] = descriptor;
+        POKE(leaf->size_class[page_map_leaf_index(address)], (uint8_t)size_class);
     }
 }
 
-void page_map_visit_locks(lock_visitor *visit)
+void page_map_fill(const void *start, size_t granules, unsigned size_class)
 {
-    visit(&spares_lock);
+    for (size_t done = 0; done < granules;) {
+        const char *address = (const char *)start + done * GRANULE;
+        struct page_map_leaf *leaf = page_map_leaf(address);
+        size_t first = page_map_leaf_index(address);
+        size_t count = min_size(granules - done, LEAF_GRANULES - first);
+        if (leaf)
+            memset(leaf->size_class + first, (int)size_class, count);
+        done += count;
+    }
 }

@@ -1,59 +1,76 @@
 /* From any address to the class and the descriptor of its granule.
  *
  * A granule that has a class belongs to the heap from end to end, so the class alone tells our
- * pointers from the backend's. Leaves are never unmapped, so readers need no lock. */
+ * pointers from the backend's. A leaf covers 4 GiB. The home leaf covers the addresses just below
+ * this library, where the kernel puts new mappings, and takes one load. Other leaves hang from a
+ * root. Leaves are never unmapped, so readers need no lock. */
 #pragma once
 
-#include "base/lock.h"
-#include "heap/small/size_class.h"
+#include "base/compiler.h"
+#include "heap/pages/granule.h"
 
-/* Linux hands out addresses above 48 bits only to callers that ask for them. */
-#if UINTPTR_MAX > UINT32_MAX
-#define PAGE_MAP_LEAF_BITS 16
-#define PAGE_MAP_ROOT_BITS 16
-#else
-#define PAGE_MAP_LEAF_BITS 12
-#define PAGE_MAP_ROOT_BITS 4
-#endif
+#define LEAF_GRANULES ((size_t)1 << 16)
 
-struct page_map_leaf {
-    _Atomic uint8_t size_class[1 << PAGE_MAP_LEAF_BITS];
-    void *descriptor[1 << PAGE_MAP_LEAF_BITS];
+/* What a granule holds. The size classes follow. */
+enum {
+    CLASS_NONE,   /* not the heap's memory; also, no class serves the request */
+    CLASS_VACANT, /* the heap's memory, where no live block starts */
+    CLASS_LARGE,  /* a large block starts in the granule */
+    CLASS_FIRST,
 };
 
-extern HIDDEN struct page_map_leaf *_Atomic page_map_root[1 << PAGE_MAP_ROOT_BITS];
+struct page_map_leaf {
+    uint8_t size_class[LEAF_GRANULES];
+    void *descriptor[LEAF_GRANULES];
+};
 
+extern HIDDEN struct page_map {
+    size_t home_first_granule;
+    struct page_map_leaf *_Atomic *_Atomic root;
+    struct page_map_leaf home;
+} page_map;
+
+/* Below LEAF_GRANULES if the address is in the home leaf. */
+ALWAYS_INLINE size_t page_map_home_index(const void *address)
+{
+    return ((uintptr_t)address >> GRANULE_SHIFT) - page_map.home_first_granule;
+}
+
+/* Linux hands out addresses above 48 bits only to callers that ask for them. */
 ALWAYS_INLINE size_t page_map_root_index(const void *address)
 {
-    return ((uintptr_t)address >> (GRANULE_SHIFT + PAGE_MAP_LEAF_BITS)) %
-           (1U << PAGE_MAP_ROOT_BITS);
+    return page_map_home_index(address) / LEAF_GRANULES % LEAF_GRANULES;
 }
 
 ALWAYS_INLINE size_t page_map_leaf_index(const void *address)
 {
-    return ((uintptr_t)address >> GRANULE_SHIFT) % (1U << PAGE_MAP_LEAF_BITS);
+    return page_map_home_index(address) % LEAF_GRANULES;
 }
 
+/* NULL if the heap has never had memory near the address. */
 ALWAYS_INLINE struct page_map_leaf *page_map_leaf(const void *address)
 {
-    return LOAD_RELAXED(page_map_root[page_map_root_index(address)]);
+    if (LIKELY(page_map_home_index(address) < LEAF_GRANULES))
+        return &page_map.home;
+    struct page_map_leaf *_Atomic *root = LOAD_RELAXED(page_map.root);
+    return root ? LOAD_RELAXED(root[page_map_root_index(address)]) : NULL;
 }
 
 ALWAYS_INLINE size_t page_map_class(const void *address)
 {
     struct page_map_leaf *leaf = page_map_leaf(address);
-    if (UNLIKELY(!leaf))
-        return CLASS_NONE;
-    return LOAD_RELAXED(leaf->size_class[page_map_leaf_index(address)]);
+    return LIKELY(leaf) ? PEEK(leaf->size_class[page_map_leaf_index(address)]) : CLASS_NONE;
 }
 
-/* Only for an address that has a class. */
+/* Only for an address in a span, or in the granule where a large block starts. */
 ALWAYS_INLINE void *page_map_descriptor(const void *address)
 {
     return page_map_leaf(address)->descriptor[page_map_leaf_index(address)];
 }
 
-/* Makes page_map_set possible on a range. False if memory ran out. */
+void page_map_start(void);
+
+/* Makes it possible to enter a range. False if memory ran out. */
 bool page_map_cover(const void *start, size_t size);
 
 /* For a caller that must not fail once it knows the address: get a spare leaf first (NULL if
@@ -63,4 +80,5 @@ void page_map_cover_with(const void *address, struct page_map_leaf *spare);
 
 void page_map_set(const void *start, size_t granules, unsigned size_class, void *descriptor);
 
-void page_map_visit_locks(lock_visitor *visit);
+/* For CLASS_NONE and CLASS_VACANT, which have no descriptor. Skips what is not covered. */
+void page_map_fill(const void *start, size_t granules, unsigned size_class);

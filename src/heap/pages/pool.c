@@ -1,233 +1,252 @@
 #include "heap/pages/pool.h"
 
-#include "backend/backend.h"
+#include "base/huge_pages.h"
 #include "base/os.h"
+#include "heap/pages/keep.h"
 
-#define REGION_MIN (2 * MIB / GRANULE)
-#define BIG_REGION (16 * MIB / GRANULE)
-#define REGION_MAX ((sizeof(void *) > 4 ? 256 : 32) * MIB / GRANULE)
+/* The kernel allows a process about 65,000 mappings. After this many splits, we use madvise even in
+ * a process with one thread. */
+#define SPLITS_MAX 8192
 
-static void *obtain_from_backend(size_t size)
+static void adjust(atomic_size_t *gauge, size_t change)
 {
-    return backend.allocate(size);
+    STORE_RELAXED(*gauge, LOAD_RELAXED(*gauge) + change);
 }
 
-static void give_back_to_backend(void *base, size_t size)
+static void adjust_idle(struct pool *pool, size_t change)
 {
-    (void)size;
-    backend.release(base);
+    adjust(&pool->idle, change);
+    size_t unreported = LOAD_RELAXED(pool->idle) - LOAD_RELAXED(pool->idle_reported);
+    if (keep_note_idle(unreported))
+        adjust(&pool->idle_reported, unreported);
 }
 
-struct pool main_pool = {.source = {obtain_from_backend, give_back_to_backend, 1}};
-
-static size_t source_size(const struct pool *pool, size_t granules)
-{
-    return (granules + pool->source.unit) * GRANULE;
-}
-
-static struct region *obtain_region(struct pool *pool, size_t granules)
-{
-    granules = round_up(granules, pool->source.unit);
-    void *base = pool->source.obtain(source_size(pool, granules));
-    if (!base)
-        return NULL;
-    struct region *region =
-        region_create(align_pointer(base, pool->source.unit * GRANULE), granules);
-    if (!region) {
-        pool->source.give_back(base, source_size(pool, granules));
-        return NULL;
-    }
-    region->pool = pool;
-    region->base = base;
-    return region;
-}
-
-static bool give_back_regions(struct pool *pool, struct list regions)
-{
-    for (struct link *link = regions.first; link;) {
-        struct region *region = (struct region *)link;
-        void *base = region->base;
-        size_t size = source_size(pool, region->granules);
-        link = link->next;
-        region_destroy(region);
-        pool->source.give_back(base, size);
-    }
-    return regions.first != NULL;
-}
-
-/* Spare address space lets neighbours merge and blocks grow in place. */
-static size_t generous_size(const struct pool *pool, size_t needed)
-{
-    return min_size(max_size(max_size(8 * needed, pool->granules), REGION_MIN), REGION_MAX);
-}
-
-/* Powers of two, counting the room to align the region, waste least in a backend's own classes. */
-static struct region *obtain_largest_region(struct pool *pool, size_t wanted, size_t needed)
-{
-    size_t unit = pool->source.unit;
-    for (size_t size = (size_t)1 << floor_log2(wanted | 1); size >= 2 * needed + unit; size /= 2) {
-        struct region *region = obtain_region(pool, size - unit);
-        if (region)
-            return region;
-    }
-    return obtain_region(pool, needed);
-}
-
-/* Drops the lock meanwhile. */
-static struct region *add_region(struct pool *pool, size_t needed)
-{
-    size_t wanted = pool->pages_are_locked ? REGION_MIN : generous_size(pool, needed);
-    lock_release(&pool->lock);
-
-    /* Under `ulimit -v`, whatever we hold in reserve is missing from the host's own mappings. */
-    if (wanted > BIG_REGION)
-        os_read_address_limit();
-    size_t allowance = os_address_limit() / 64 / GRANULE;
-    struct region *region = obtain_largest_region(pool, min_size(wanted, allowance), needed);
-
-    lock_acquire(&pool->lock);
-    pool->idle_limit = min_size(POOL_IDLE_MAX / GRANULE, 4 * allowance);
-    if (region) {
-        list_append(&pool->regions, &region->link);
-        pool->granules += region->granules;
-        pool->pages_are_locked = !region->clean_is_zero;
-    }
-    return region;
-}
-
-static bool find_run(struct pool *pool, enum region_set set, size_t align, struct extent *extent)
-{
-    if (set == REGION_IDLE && pool->idle_count < extent->granules)
-        return false;
-    for (struct link *link = pool->regions.first; link; link = link->next) {
-        extent->region = (struct region *)link;
-        extent->start = region_find(extent->region, set, extent->granules, align);
-        if (extent->start)
-            return true;
-    }
-    return false;
-}
-
-static struct dirty_range take_run(struct extent extent)
+static struct dirt take(struct extent extent)
 {
     struct pool *pool = extent.region->pool;
-    size_t idle_before = extent.region->idle_count;
-    struct dirty_range dirty = region_take(extent.region, extent.start, extent.granules);
-    size_t reused = idle_before - extent.region->idle_count;
-    UNPOISON(extent.start, extent.granules * GRANULE);
-    pool->idle_count -= reused;
-    STORE_RELAXED(pool->fresh_count, pool_fresh_count(pool) + extent.granules - reused);
-    return dirty;
+    struct dirt dirt = region_take(extent);
+    adjust(&pool->used, extent.granules);
+    adjust_idle(pool, dirt.fresh_granules - extent.granules);
+    return dirt;
 }
 
-bool pool_take(struct pool *pool, size_t granules, size_t align, struct extent *extent,
-               struct dirty_range *dirty)
+static void give(struct extent extent, bool is_clean)
 {
-    extent->granules = granules;
-    lock_acquire(&pool->lock);
-    if (!find_run(pool, REGION_IDLE, align, extent) &&
-        !find_run(pool, REGION_FREE, align, extent)) {
-        extent->region = add_region(pool, granules + (align - 1) / GRANULE);
-        if (!extent->region) {
-            lock_release(&pool->lock);
-            return false;
-        }
-        extent->start = align_pointer(extent->region->start, align);
+    struct pool *pool = extent.region->pool;
+    region_give(extent, is_clean);
+    adjust(&pool->used, -extent.granules);
+    adjust_idle(pool, is_clean ? 0 : extent.granules);
+}
+
+static struct dirt hand_out(struct extent extent, enum region_kind kind)
+{
+    struct dirt dirt = take(extent);
+    adjust(&extent.region->pool->fresh, dirt.fresh_granules);
+    if (kind == REGION_DENSE)
+        adjust(&extent.region->pool->fresh_dense, dirt.fresh_granules);
+    UNPOISON(extent.start, extent.granules * GRANULE);
+    return dirt;
+}
+
+/* The first fit, which packs the oldest regions. A big block takes the smallest region instead, and
+ * leaves the bigger ones to bigger blocks. */
+static struct extent find(struct pool *pool, const struct run_request *request,
+                          enum region_set set, unsigned kinds)
+{
+    struct extent best = {.granules = request->granules};
+    for (struct link *link = pool->regions.first; link; link = link->next) {
+        struct region *region = (struct region *)link;
+        if (region->free_count < request->granules || !(region->kind & kinds) ||
+            (best.region && region->granules >= best.region->granules))
+            continue;
+        char *start = region_find(region, set, request->granules, request->align);
+        if (!start)
+            continue;
+        best = (struct extent){region, start, request->granules};
+        if (request->kind != REGION_BIG)
+            break;
     }
-    struct dirty_range taken = take_run(*extent);
+    return best;
+}
+
+bool pool_take(struct pool *pool, const struct run_request *request, enum region_set set,
+               unsigned kinds, struct extent *extent, struct dirt *dirt)
+{
+    size_t members = set == REGION_IDLE ? LOAD_RELAXED(pool->idle)
+                                        : LOAD_RELAXED(pool->granules) - LOAD_RELAXED(pool->used);
+    if (members < request->granules || !lock_acquire(&pool->lock))
+        return false;
+    *extent = find(pool, request, set, kinds);
+    if (extent->region)
+        *dirt = hand_out(*extent, request->kind);
     lock_release(&pool->lock);
-    if (dirty)
-        *dirty = taken;
+    return extent->region != NULL;
+}
+
+bool pool_add(struct pool *pool, struct region *region, const struct run_request *request,
+              struct extent *extent, struct dirt *dirt)
+{
+    if (!lock_acquire(&pool->lock))
+        return false;
+    region->pool = pool;
+    list_append(&pool->regions, &region->link);
+    adjust(&pool->granules, region->granules);
+    adjust_idle(pool, region->idle_count);
+    if (request) {
+        *extent = (struct extent){region, align_pointer(region->start, request->align),
+                                  request->granules};
+        *dirt = hand_out(*extent, request->kind);
+    }
+    lock_release(&pool->lock);
     return true;
 }
 
-bool pool_has_idle_run(struct pool *pool, size_t granules, size_t align)
+void pool_give(struct extent extent, bool is_clean)
 {
-    struct extent extent = {.granules = granules};
-    lock_acquire(&pool->lock);
-    bool found = find_run(pool, REGION_IDLE, align, &extent);
+    struct pool *pool = extent.region->pool;
+    POISON(extent.start, extent.granules * GRANULE);
+    if (!lock_acquire(&pool->lock))
+        return;
+    give(extent, is_clean);
     lock_release(&pool->lock);
-    return found;
 }
 
-/* Purges newest regions first, as searches reach them last. Returns the regions that it emptied,
- * to be given back outside the lock. `spared` stays, so that a second free is still recognised. */
-static struct list purge(struct pool *pool, enum region_set set, size_t granules,
-                         const struct region *spared)
+bool pool_take_at(struct extent extent, struct dirt *dirt)
+{
+    struct pool *pool = extent.region->pool;
+    if (!lock_acquire(&pool->lock))
+        return false;
+    bool is_free = region_is_free(extent);
+    if (is_free)
+        *dirt = hand_out(extent, REGION_ORDINARY);
+    lock_release(&pool->lock);
+    return is_free;
+}
+
+static void remove_region(struct region *region)
+{
+    struct pool *pool = region->pool;
+    list_remove(&pool->regions, &region->link);
+    adjust(&pool->granules, -region->granules);
+    adjust(&pool->used, region->free_count - region->granules);
+    adjust_idle(pool, -region->idle_count);
+}
+
+/* mremap works only on a single mapping. */
+static bool can_be_remapped(const struct region *region)
+{
+    return memory_is_whole_mapping(&region->memory) && region->kind != REGION_DENSE &&
+           region->clean_is_zero;
+}
+
+struct region *pool_remove_empty_region(struct pool *pool)
+{
+    struct region *best = NULL;
+    if (!lock_acquire(&pool->lock))
+        return NULL;
+    for (struct link *link = pool->regions.first; link; link = link->next) {
+        struct region *region = (struct region *)link;
+        if (region_is_empty(region) && can_be_remapped(region) &&
+            region->idle_count > (best ? best->idle_count : 0))
+            best = region;
+    }
+    if (best)
+        remove_region(best);
+    lock_release(&pool->lock);
+    return best;
+}
+
+bool pool_remove_region_of(struct extent extent)
+{
+    struct region *region = extent.region;
+    if (!lock_acquire(&region->pool->lock))
+        return false;
+    bool is_alone =
+        region->free_count + extent.granules == region->granules && can_be_remapped(region);
+    if (is_alone)
+        remove_region(region);
+    lock_release(&region->pool->lock);
+    return is_alone;
+}
+
+/* The run counts as in use while the lock is dropped, which also keeps its region in the list. */
+static void purge_run(struct extent run, struct purge_order *order)
+{
+    static atomic_size_t splits;
+    struct region *region = run.region;
+    size_t idle = run.granules - take(run).fresh_granules;
+    bool may_advise = order->may_advise || !os_is_single_threaded() ||
+                      (region->splits_when_replaced && ADD_RELAXED(splits, 1) >= SPLITS_MAX);
+    /* The kernel would fill the hole again, to make a huge page of it. */
+    bool ends_advice = region->has_huge_page_advice && may_advise;
+    region->has_huge_page_advice &= !ends_advice;
+    lock_release(&region->pool->lock);
+
+    if (ends_advice)
+        huge_pages_withdraw(region->start, region->granules * GRANULE);
+    bool is_zero = memory_purge(&region->memory, run.start, run.granules * GRANULE, may_advise);
+
+    lock_acquire(&region->pool->lock);
+    region->clean_is_zero &= is_zero;
+    give(run, true);
+    order->enough -= min_size(order->enough, idle);
+    order->released = true;
+}
+
+/* Unmapping a whole region is cheaper than purging it first. */
+static bool is_due_for_release(const struct region *region, const struct purge_order *order)
+{
+    if (!region_is_empty(region) || region == order->spared)
+        return false;
+    return region->idle_count == 0 ||
+           (order->set == REGION_IDLE && memory_is_whole_mapping(&region->memory) &&
+            region->idle_count / 2 < order->enough);
+}
+
+static void purge_region(struct region *region, struct purge_order *order)
+{
+    const char *end = region->start + region->granules * GRANULE;
+    while (order->enough > 0 && region->idle_count > 0 && !is_due_for_release(region, order)) {
+        struct extent run =
+            region_find_to_purge(region, order->set, end, region->pool->unit, order->enough);
+        if (run.granules == 0)
+            return;
+        purge_run(run, order);
+        end = run.start;
+    }
+}
+
+void pool_purge(struct pool *pool, struct purge_order *order)
 {
     struct list emptied = {0};
-    size_t target = pool->idle_count - min_size(granules, pool->idle_count);
+    if (!lock_acquire(&pool->lock))
+        return;
+    /* Newest first, as searches reach those last. */
     for (struct link *link = pool->regions.last; link;) {
         struct region *region = (struct region *)link;
+        purge_region(region, order);
         link = link->previous;
-        if (pool->idle_count > target) {
-            size_t idle_before = region->idle_count;
-            region_purge(region, set, pool->source.unit, pool->idle_count - target);
-            pool->idle_count -= idle_before - region->idle_count;
-        }
-        if (region->free_count == region->granules && region->idle_count == 0 && region != spared) {
-            list_remove(&pool->regions, &region->link);
+        if (is_due_for_release(region, order)) {
+            order->enough -= min_size(order->enough, region->idle_count);
+            order->released = true;
+            remove_region(region);
             list_append(&emptied, &region->link);
-            pool->granules -= region->granules;
         }
     }
-    return emptied;
-}
-
-void pool_give(struct extent extent)
-{
-    struct pool *pool = extent.region->pool;
-    struct list emptied = {0};
-    POISON(extent.start, extent.granules * GRANULE);
-    lock_acquire(&pool->lock);
-    region_give(extent.region, extent.start, extent.granules);
-    pool->idle_count += extent.granules;
-    if (pool->idle_count > pool->idle_limit) {
-        /* Going a little below the limit keeps the next frees from making a system call each. */
-        size_t excess = pool->idle_count - pool->idle_limit + pool->idle_limit / 16;
-        emptied = purge(pool, REGION_IDLE, excess, extent.region);
-    }
     lock_release(&pool->lock);
-    give_back_regions(pool, emptied);
-}
-
-bool pool_resize(struct extent *extent, size_t granules)
-{
-    struct region *region = extent->region;
-    if (granules < extent->granules) {
-        pool_give((struct extent){region, extent->start + granules * GRANULE,
-                                  extent->granules - granules});
-    } else if (granules > extent->granules) {
-        struct extent added = {region, extent->start + extent->granules * GRANULE,
-                               granules - extent->granules};
-        lock_acquire(&region->pool->lock);
-        bool is_free = region_is_free(region, added.start, added.granules);
-        if (is_free)
-            take_run(added);
-        lock_release(&region->pool->lock);
-        if (!is_free)
-            return false;
+    for (struct link *link = emptied.first; link;) {
+        struct region *region = (struct region *)link;
+        link = link->next;
+        struct memory memory = region_destroy(region);
+        memory_release(&memory);
     }
-    extent->granules = granules;
-    return true;
 }
 
-bool pool_release(struct pool *pool, size_t granules)
+void pool_mark_stale(struct pool *pool)
 {
-    lock_acquire(&pool->lock);
-    size_t idle_before = pool->idle_count;
-    struct list emptied = purge(pool, REGION_IDLE, granules, NULL);
-    bool purged = pool->idle_count < idle_before;
-    lock_release(&pool->lock);
-    return give_back_regions(pool, emptied) || purged;
-}
-
-void pool_decay(struct pool *pool)
-{
-    lock_acquire(&pool->lock);
-    struct list emptied = purge(pool, REGION_STALE, SIZE_MAX, NULL);
+    if (!lock_acquire(&pool->lock))
+        return;
     for (struct link *link = pool->regions.first; link; link = link->next)
         region_mark_stale((struct region *)link);
     lock_release(&pool->lock);
-    give_back_regions(pool, emptied);
 }

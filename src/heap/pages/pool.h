@@ -1,56 +1,57 @@
-/* Runs of granules for spans and large blocks, cut from regions.
- *
- * Freed granules stay resident and serve any later request, because page faults cost more than
- * anything else that an allocator does. That idle memory is bounded, and it decays. */
+/* The regions of one shard, under one lock. No system call is made while it is held. */
 #pragma once
 
 #include "base/lock.h"
 #include "heap/pages/region.h"
 
-#define POOL_IDLE_MAX (256 * MIB)
-
-/* Where regions come from. `obtain` returns NULL or memory that `give_back` takes. */
-struct pool_source {
-    void *(*obtain)(size_t size);
-    void (*give_back)(void *base, size_t size);
-    size_t unit; /* regions are aligned to this many granules, and purged in such groups */
-};
-
 struct pool {
-    struct lock lock;
-    struct pool_source source;
+    CACHE_ALIGNED struct lock lock;
+    unsigned shard;
+    /* Regions are aligned to this many granules, and purged in such groups. */
+    size_t unit;
+    bool is_huge;
     struct list regions; /* oldest first */
-    size_t granules;
-    size_t idle_count;
-    size_t idle_limit;
-    atomic_size_t fresh_count;
-    /* As after mlockall: even untouched address space is resident. */
-    atomic_bool pages_are_locked;
+    /* Written under the lock, and read without it. All are counts of granules. */
+    atomic_size_t granules;
+    atomic_size_t used;
+    atomic_size_t idle;
+    atomic_size_t idle_reported; /* to keep.h, which hears only of big changes */
+    atomic_size_t fresh;         /* how many clean ones have ever been taken */
+    atomic_size_t fresh_dense;
 };
 
-/* On the backend's memory. */
-extern HIDDEN struct pool main_pool;
+struct run_request {
+    size_t granules;
+    size_t align;
+    enum region_kind kind; /* of the region that suits it best */
+};
 
-/* False if memory ran out. `dirty` may be NULL. */
-bool pool_take(struct pool *pool, size_t granules, size_t align, struct extent *extent,
-               struct dirty_range *dirty);
-void pool_give(struct extent extent);
+/* Takes a run from that set of a region of one of those kinds. False if there is none. */
+bool pool_take(struct pool *pool, const struct run_request *request, enum region_set set,
+               unsigned kinds, struct extent *extent, struct dirt *dirt);
 
-/* Grows or shrinks an extent where it is. False if what follows it is not free. */
-bool pool_resize(struct extent *extent, size_t granules);
+/* Adds a region. If there is a request, the region must have room, and the run is taken from it. */
+bool pool_add(struct pool *pool, struct region *region, const struct run_request *request,
+              struct extent *extent, struct dirt *dirt);
 
-/* Whether a request could be met without a page fault. */
-bool pool_has_idle_run(struct pool *pool, size_t granules, size_t align);
+void pool_give(struct extent extent, bool is_clean);
 
-/* Returns up to that much idle memory to the kernel, and empty regions to their source. True if
- * there was any. */
-bool pool_release(struct pool *pool, size_t granules);
+/* Takes exactly these granules. False if they are not all free. */
+bool pool_take_at(struct extent extent, struct dirt *dirt);
 
-/* Releases what has been idle since the previous call. */
-void pool_decay(struct pool *pool);
+/* These remove a region, for the caller to destroy: the biggest one that is empty and a whole
+ * mapping (or NULL), and the extent's if nothing else is in it. */
+struct region *pool_remove_empty_region(struct pool *pool);
+bool pool_remove_region_of(struct extent extent);
 
-/* How many clean granules have ever been taken. It rises when the program's footprint does. */
-static inline size_t pool_fresh_count(struct pool *pool)
-{
-    return LOAD_RELAXED(pool->fresh_count);
-}
+struct purge_order {
+    enum region_set set;
+    size_t enough;                /* granules; it counts down */
+    const struct region *spared;  /* from being released, but not from being purged */
+    bool may_advise;              /* even in a process with one thread */
+    bool released;                /* set if anything went back */
+};
+
+/* Purges members of the set, and releases the regions that are left with nothing. */
+void pool_purge(struct pool *pool, struct purge_order *order);
+void pool_mark_stale(struct pool *pool);

@@ -1,230 +1,251 @@
 #include "heap/small/cache.h"
 
-#include "base/os.h"
+#include "heap/pages/keep.h"
 #include "heap/pages/metadata.h"
 #include "heap/small/central.h"
 
 #include <string.h>
 
-/* A bin that only fills or only drains needs just enough to make batches worth their lock. One
- * that swings between empty and full grows further, until it absorbs the swing. */
-#define STREAMING_SLOTS 256
-#define STREAMING_BYTES (64 * KIB)
-#define SWINGING_SLOTS 1024
-#define SWINGING_BYTES (4 * MIB)
-#define FIRST_SLOTS 8
+#define BATCH_MAX 128
 
-/* Cached medium blocks cost much memory. Their bins swell only in a thread that misses so often
- * that it matters, at about 3% of its time, and not in one that is busy filling its buffers. */
-#define HURRIED_MISSES 2048
-#define HURRIED_MS 6
+#define FIRST_SLOTS 16
+#define FIRST_BYTES (8 * KIB)
+/* A bin that only fills or only drains needs just enough to make batches worth their locks. */
+#define ONE_WAY_SLOTS (2 * BATCH_MAX)
+#define ONE_WAY_BYTES (64 * KIB)
+/* One that misses both ways grows further, until it absorbs the swing. */
+#define TWO_WAY_SLOTS 4096
+#define TWO_WAY_BYTES (4 * MIB)
 
-static atomic_size_t budget_used;
+/* Each thread has an allowance of its own, which no other can use up. Beyond the base, its misses
+ * must earn it. Credit leaks away, so it builds up only while misses cost a noticeable share of the
+ * thread's time. A medium block that lies unused in a bin wastes more, so it is priced higher. */
+#define BASE_BYTES MIB
+#define MOST_BYTES (48 * MIB)
+#define CREDIT_PER_MISS KIB
+#define LEAK_PER_MILLISECOND (64 * KIB)
+#define SMALL_DISCOUNT 8
 
-static size_t capacity_of(const struct cache *cache, unsigned size_class)
-{
-    return (size_t)(cache->limit[size_class] - cache->bottom[size_class]);
-}
+/* ---- With the lock held ---- */
 
 static size_t count_of(const struct cache *cache, unsigned size_class)
 {
-    return (size_t)(cache->top[size_class] - cache->bottom[size_class]);
+    const struct bin *bin = &cache->bins[size_class];
+    return (PEEK(cache->top[size_class]) - (uintptr_t)bin->slots) / sizeof(void *) - bin->first;
 }
 
-static size_t budget_for(unsigned size_class, size_t capacity)
+/* The blocks are now in the first `count` slots. */
+static void set_count(struct cache *cache, unsigned size_class, size_t count)
 {
-    size_t bytes = capacity * size_class_bytes[size_class];
-    return bytes > CACHE_BIN_ALLOWANCE ? bytes : 0;
+    struct bin *bin = &cache->bins[size_class];
+    uintptr_t slots = (uintptr_t)bin->slots;
+    bin->first = 0;
+    POKE(cache->top[size_class], slots + count * sizeof(void *));
+    POKE(cache->bottom[size_class], slots && !bin->is_remote ? slots : BIN_CLOSED);
+    (size_class_is_small(size_class) ? cache->small_limit : cache->medium_limit)[size_class] =
+        slots + bin->capacity * sizeof(void *);
 }
 
-static bool draw_budget(struct cache *cache, size_t bytes)
+/* Removes up to `wanted` of the oldest blocks, which are the least likely to be in the processor's
+ * caches. Closes the gap that this, or a reclaim, leaves. */
+static size_t remove_oldest(struct cache *cache, unsigned size_class, void **batch, size_t wanted)
 {
-    size_t used = LOAD_RELAXED(budget_used);
-    do {
-        if (used + bytes > CACHE_SHARED_BUDGET)
-            return false;
-    } while (bytes > 0 && !atomic_compare_exchange_weak(&budget_used, &used, used + bytes));
-    cache->budget_held += bytes;
-    return true;
-}
-
-static void return_budget(struct cache *cache, size_t bytes)
-{
-    cache->budget_held -= bytes;
-    atomic_fetch_sub(&budget_used, bytes);
-}
-
-static void set_bin(struct cache *cache, unsigned size_class, void **slots, size_t count,
-                    size_t capacity)
-{
-    cache->bottom[size_class] = slots;
-    cache->top[size_class] = slots ? slots + count : NULL;
-    cache->limit[size_class] = slots ? slots + capacity : NULL;
-}
-
-static size_t next_capacity(size_t capacity, size_t block_size, bool swinging)
-{
-    if (capacity == 0)
-        return max_size(min_size(FIRST_SLOTS, CACHE_BIN_ALLOWANCE / block_size), 1);
-    size_t doubled = 2 * capacity;
-    bool fits = doubled <= (swinging ? SWINGING_SLOTS : STREAMING_SLOTS) &&
-                doubled * block_size <= (swinging ? SWINGING_BYTES : STREAMING_BYTES);
-    return fits ? doubled : capacity;
-}
-
-static bool is_hurried(struct cache *cache)
-{
-    if (++cache->medium_misses % HURRIED_MISSES == 0) {
-        uint32_t now = os_milliseconds();
-        cache->hurried |= now - cache->medium_misses_since < HURRIED_MS;
-        cache->medium_misses_since = now;
-    }
-    return cache->hurried;
-}
-
-static void grow_after_miss(struct cache *cache, unsigned size_class, enum bin_miss miss)
-{
-    bool may_swell = size_class_is_small(size_class) || is_hurried(cache);
-    bool swinging = may_swell && cache->last_miss[size_class] != miss;
-    cache->last_miss[size_class] = (uint8_t)miss;
-    cache->top_at_last_sweep[size_class] = NULL;
-
-    size_t capacity = capacity_of(cache, size_class);
-    size_t wanted = next_capacity(capacity, size_class_bytes[size_class], swinging);
-    size_t cost = budget_for(size_class, wanted) - budget_for(size_class, capacity);
-    if (wanted == capacity || !draw_budget(cache, cost))
-        return;
-    void **slots = metadata_allocate(wanted * sizeof *slots);
-    if (!slots) {
-        return_budget(cache, cost);
-        return;
-    }
+    struct bin *bin = &cache->bins[size_class];
     size_t count = count_of(cache, size_class);
-    if (capacity > 0) {
-        memcpy(slots, cache->bottom[size_class], count * sizeof *slots);
-        metadata_free(cache->bottom[size_class], capacity * sizeof *slots);
-    }
-    set_bin(cache, size_class, slots, count, wanted);
+    size_t removed = min_size(wanted, count);
+    if (removed > 0)
+        memcpy(batch, bin->slots + bin->first, removed * sizeof *batch);
+    if (bin->first + removed > 0)
+        memmove(bin->slots, bin->slots + bin->first + removed, (count - removed) * sizeof *batch);
+    set_count(cache, size_class, count - removed);
+    return removed;
 }
 
-/* The central lists may call the backend, and the backend may call malloc. So a bin is detached
- * while they work on its slots, and whatever a nested call put in its place is dropped after. */
-struct detached_bin {
-    void **slots;
-    size_t count;
-    size_t capacity;
-};
-
-static struct detached_bin detach(struct cache *cache, unsigned size_class)
+/* Returns how many fitted. */
+static size_t append(struct cache *cache, unsigned size_class, void *const *blocks, size_t count)
 {
-    struct detached_bin bin = {cache->bottom[size_class], count_of(cache, size_class),
-                               capacity_of(cache, size_class)};
-    set_bin(cache, size_class, NULL, 0, 0);
-    return bin;
+    struct bin *bin = &cache->bins[size_class];
+    if (UNLIKELY(bin->first > 0))
+        remove_oldest(cache, size_class, NULL, 0);
+    size_t held = count_of(cache, size_class);
+    count = min_size(count, bin->capacity - held);
+    if (count > 0)
+        memcpy(bin->slots + held, blocks, count * sizeof *blocks);
+    set_count(cache, size_class, held + count);
+    return count;
+}
+
+/* ---- Without it. Any call to a lower layer may reach the backend, which may call malloc. ---- */
+
+/* The bin must have no more blocks than the new capacity. */
+static bool set_capacity(struct cache *cache, unsigned size_class, size_t capacity)
+{
+    struct bin *bin = &cache->bins[size_class];
+    struct bin other = {.capacity = (uint16_t)capacity};
+    if (capacity > 0 && !(other.slots = metadata_allocate(cache->shard, capacity * sizeof(void *))))
+        return false;
+    lock_acquire(&cache->lock);
+    size_t count = count_of(cache, size_class);
+    bool fits = count <= capacity;
+    if (fits) {
+        struct bin old = *bin;
+        if (count > 0)
+            memcpy(other.slots, old.slots + old.first, count * sizeof(void *));
+        bin->slots = other.slots;
+        bin->capacity = other.capacity;
+        set_count(cache, size_class, count);
+        cache->capacity_bytes += (capacity - old.capacity) * size_classes.bytes[size_class];
+        other = old;
+    }
+    lock_release(&cache->lock);
+    if (other.slots)
+        metadata_free(cache->shard, other.slots, other.capacity * sizeof(void *));
+    return fits;
+}
+
+static void flush_all(struct cache *cache, unsigned size_class)
+{
+    void *batch[BATCH_MAX];
+    for (size_t count = BATCH_MAX; count == BATCH_MAX;) {
+        lock_acquire(&cache->lock);
+        size_t held = count_of(cache, size_class);
+        struct bin *bin = &cache->bins[size_class];
+        count = min_size(held, BATCH_MAX);
+        if (count > 0)
+            memcpy(batch, bin->slots + bin->first + held - count, count * sizeof *batch);
+        POKE(cache->top[size_class], PEEK(cache->top[size_class]) - count * sizeof *batch);
+        lock_release(&cache->lock);
+        if (count > 0)
+            central_give_to_spans(size_class, batch, count);
+    }
 }
 
 static void drop_bin(struct cache *cache, unsigned size_class)
 {
-    while (cache->bottom[size_class]) {
-        struct detached_bin bin = detach(cache, size_class);
-        central_give(size_class, bin.slots, bin.count);
-        metadata_free(bin.slots, bin.capacity * sizeof *bin.slots);
-        return_budget(cache, budget_for(size_class, bin.capacity));
+    while (cache->bins[size_class].slots) {
+        flush_all(cache, size_class);
+        set_capacity(cache, size_class, 0);
     }
 }
 
-static void attach(struct cache *cache, unsigned size_class, struct detached_bin bin)
+static size_t next_capacity(const struct bin *bin, size_t block_size, enum bin_miss miss)
 {
-    drop_bin(cache, size_class);
-    set_bin(cache, size_class, bin.slots, bin.count, bin.capacity);
+    if (bin->capacity == 0)
+        return max_size(min_size(FIRST_SLOTS, FIRST_BYTES / block_size), 1);
+    bool is_two_way = bin->last_miss != miss;
+    size_t doubled = 2 * (size_t)bin->capacity;
+    bool fits = doubled <= (is_two_way ? TWO_WAY_SLOTS : ONE_WAY_SLOTS) &&
+                doubled * block_size <= (is_two_way ? TWO_WAY_BYTES : ONE_WAY_BYTES);
+    return fits ? doubled : bin->capacity;
+}
+
+static bool pay_for(struct cache *cache, unsigned size_class, size_t slots)
+{
+    bool is_small = size_class_is_small(size_class);
+    if (is_small && cache->bins[size_class].capacity == 0)
+        return true;
+    size_t bytes = slots * size_classes.bytes[size_class];
+    size_t total = cache->capacity_bytes + bytes;
+    if (cache->is_draining || total > MOST_BYTES || granules_for(2 * total) > keep_ceiling())
+        return false;
+    size_t price = total <= BASE_BYTES ? 0 : bytes / (is_small ? SMALL_DISCOUNT : 1);
+    if (price > cache->credit)
+        return false;
+    cache->credit -= price;
+    return true;
+}
+
+static void grow_after_miss(struct cache *cache, unsigned size_class, enum bin_miss miss)
+{
+    struct bin *bin = &cache->bins[size_class];
+    size_t wanted = next_capacity(bin, size_classes.bytes[size_class], miss);
+    bin->last_miss = (uint8_t)miss;
+    bin->top_at_last_sweep = BIN_CLOSED;
+    cache->credit = min_size(cache->credit + CREDIT_PER_MISS, TWO_WAY_BYTES);
+    if (wanted > bin->capacity && pay_for(cache, size_class, wanted - bin->capacity))
+        set_capacity(cache, size_class, wanted);
+}
+
+static size_t batch_size(const struct bin *bin)
+{
+    return max_size(min_size((bin->capacity + 1U) / 2, BATCH_MAX), 1);
 }
 
 void *cache_refill(struct cache *cache, unsigned size_class)
 {
+    struct bin *bin = &cache->bins[size_class];
+    if (UNLIKELY(bin->is_remote)) {
+        flush_all(cache, size_class);
+        bin->is_remote = false;
+    }
+    cache->is_draining = false;
     grow_after_miss(cache, size_class, MISS_EMPTY);
-    void *block = NULL;
-    if (!cache->bottom[size_class])
-        return central_take(size_class, &block, 1) ? block : NULL;
-    struct detached_bin bin = detach(cache, size_class);
-    bin.count = central_take(size_class, bin.slots, (bin.capacity + 1) / 2);
+    void *batch[BATCH_MAX];
+    size_t count = central_take(cache->shard, size_class, batch, batch_size(bin));
     /* The program will soon write to these, and their cache misses can overlap only here. */
-    for (size_t i = bin.count; i-- > 0;)
-        __builtin_prefetch(bin.slots[i], 1);
-    if (bin.count > 0)
-        block = bin.slots[--bin.count];
-    attach(cache, size_class, bin);
+    for (size_t i = count; i-- > 0;)
+        __builtin_prefetch(batch[i], 1);
+    void *block = count > 0 ? batch[--count] : NULL;
+    lock_acquire(&cache->lock);
+    size_t kept = append(cache, size_class, batch, count);
+    lock_release(&cache->lock);
+    if (UNLIKELY(kept < count))
+        central_give_to_spans(size_class, batch + kept, count - kept);
     return block;
 }
 
-/* Gives up the older half: the newer blocks are the ones still in the processor's caches. */
-static void spill(struct cache *cache, unsigned size_class)
+static COLD void start_draining(struct cache *cache, unsigned owner)
 {
-    struct detached_bin bin = detach(cache, size_class);
-    size_t spilled = (bin.count + 1) / 2;
-    central_give(size_class, bin.slots, spilled);
-    bin.count -= spilled;
-    memmove(bin.slots, bin.slots + spilled, bin.count * sizeof *bin.slots);
-    attach(cache, size_class, bin);
-}
-
-static void store_in_bin(struct cache *cache, unsigned size_class, void *block)
-{
-    if (cache->top[size_class] == cache->limit[size_class])
-        grow_after_miss(cache, size_class, MISS_FULL);
-    if (cache->top[size_class] && cache->top[size_class] == cache->limit[size_class])
-        spill(cache, size_class);
-    if (cache->top[size_class])
-        *cache->top[size_class]++ = block;
-    else
-        central_give(size_class, &block, 1);
-}
-
-static void replace_pending(struct cache *cache, unsigned size_class, void *block)
-{
-    void *earlier = cache->pending_block;
-    unsigned earlier_class = (unsigned)cache->pending_class;
-    cache->pending_block = block;
-    cache->pending_class = size_class;
-    if (earlier_class != CLASS_NONE)
-        store_in_bin(cache, earlier_class, earlier);
+    cache->is_draining = true;
+    cache_empty(cache);
+    central_sweep(owner, true);
 }
 
 void cache_store(struct cache *cache, unsigned size_class, void *block)
 {
-    if (size_class_is_small(size_class))
-        replace_pending(cache, size_class, block);
-    else
-        store_in_bin(cache, size_class, block);
+    struct bin *bin = &cache->bins[size_class];
+    if (UNLIKELY(bin->last_miss == MISS_NONE))
+        bin->is_remote = true;
+    uintptr_t limit = (uintptr_t)bin->slots + bin->capacity * sizeof(void *);
+    if (PEEK(cache->top[size_class]) == limit)
+        grow_after_miss(cache, size_class, MISS_FULL);
+
+    void *batch[BATCH_MAX];
+    size_t count = 0;
+    lock_acquire(&cache->lock);
+    if (count_of(cache, size_class) == bin->capacity)
+        count = remove_oldest(cache, size_class, batch, batch_size(bin));
+    if (append(cache, size_class, &block, 1) == 0)
+        batch[count++] = block;
+    lock_release(&cache->lock);
+    if (count == 0)
+        return;
+    unsigned owner = ((struct span *)page_map_descriptor(batch[0]))->shard;
+    /* Only blocks that another thread is waiting for are worth a place in a transfer cache. */
+    bool is_for_another = bin->is_remote || owner != cache->shard;
+    bool is_shrinking =
+        (is_for_another ? central_give : central_give_to_spans)(size_class, batch, count);
+    if (UNLIKELY(is_shrinking) && !cache->is_draining)
+        start_draining(cache, owner);
 }
 
-bool cache_holds(const struct cache *cache, unsigned size_class, const void *block)
+void cache_note_time(struct cache *cache, uint32_t milliseconds)
 {
-    for (void **slot = cache->bottom[size_class]; slot != cache->top[size_class]; slot++) {
-        if (*slot == block)
-            return true;
-    }
-    return cache->pending_block == block;
+    cache->credit -= min_size(cache->credit, min_size(milliseconds, 1000) * LEAK_PER_MILLISECOND);
 }
 
 void cache_sweep(struct cache *cache)
 {
-    cache->hurried = false;
-    replace_pending(cache, CLASS_NONE, NULL);
     for (unsigned size_class = CLASS_FIRST; size_class < CLASS_END; size_class++) {
-        if (cache->top[size_class] == cache->top_at_last_sweep[size_class])
+        struct bin *bin = &cache->bins[size_class];
+        if (PEEK(cache->top[size_class]) == bin->top_at_last_sweep)
             drop_bin(cache, size_class);
-        cache->top_at_last_sweep[size_class] = cache->top[size_class];
+        bin->top_at_last_sweep = PEEK(cache->top[size_class]);
     }
 }
 
 void cache_empty(struct cache *cache)
 {
-    replace_pending(cache, CLASS_NONE, NULL);
     for (unsigned size_class = CLASS_FIRST; size_class < CLASS_END; size_class++)
         drop_bin(cache, size_class);
-}
-
-void cache_reset_budget(const struct cache *survivor)
-{
-    atomic_store(&budget_used, survivor->budget_held);
 }

@@ -1,119 +1,112 @@
 /* One thread's stock of free blocks: a stack of pointers for each class, called a bin.
  *
- * Only its thread touches a cache. An all-zero bin is both empty and full, so a missing cache, an
- * unused class and a pseudo-class all reach the slow path without a test of their own. */
+ * The owner pops and pushes with no lock or fence. For anything else it takes the cache's lock, and
+ * so does another thread that reclaims the blocks of a sleeper: see cache_reclaim.
+ *
+ * A bin without slots is both empty and full. So a missing cache, an unused class, and a granule
+ * that holds no span all reach the slow path without a test of their own. */
 #pragma once
 
-#include "heap/small/size_class.h"
-
-/* Any bin may hold this much. Bigger bins draw on a budget that all threads share. */
-#define CACHE_BIN_ALLOWANCE (16 * KIB)
-#define CACHE_SHARED_BUDGET (32 * MIB)
+#include "base/lock.h"
+#include "heap/small/mark.h"
+#include "heap/small/span.h"
 
 enum bin_miss { MISS_NONE, MISS_EMPTY, MISS_FULL };
 
-struct cache {
-    int32_t frees_until_upkeep;
-    uint64_t secret;
-    /* The last small block to be freed enters its bin only at the next free. Its class comes from
-     * two dependent loads, and this way no following allocation has to wait for them. */
-    void *pending_block;
-    size_t pending_class; /* CLASS_NONE if there is no such block */
-    /* Separate arrays, so that the class is the index with no multiplication. */
-    void **top[CLASS_LIMIT];
-    void **bottom[CLASS_LIMIT];
-    void **limit[CLASS_LIMIT];
-    void **top_at_last_sweep[CLASS_END];
-    uint8_t last_miss[CLASS_END];
-    size_t budget_held;
-    uint32_t medium_misses;
-    uint32_t medium_misses_since;
-    bool hurried;
+/* What only the slow paths need of a bin. Its blocks are in the slots from `first` up to its top. */
+struct bin {
+    void **slots;
+    uintptr_t top_at_last_sweep;
+    uint16_t capacity;
+    uint16_t first;
+    uint8_t last_miss;
+    /* The thread has only freed blocks of this class, so they are other threads'. Reusing them would
+     * have it share cache lines with those threads. */
+    bool is_remote;
 };
 
-/* A freed block holds a mark until it is handed out again, which is how a second free is noticed.
- * A mark is no proof: realloc can copy a stale one back to the address that it belongs to. */
-typedef uint64_t __attribute__((may_alias)) freed_mark;
+#define BIN_CLOSED UINTPTR_MAX
 
-/* Never the first word: loading that would stall behind a program's narrower store to it. Medium
- * blocks often start on a page, so their marks are spread over the cache sets of the first 4 KiB.
- */
-ALWAYS_INLINE freed_mark *cache_mark_in(const void *block, bool is_small)
-{
-    size_t offset = is_small ? 0 : ((uintptr_t)block >> 14) % 64 * CACHE_LINE;
-    return (freed_mark *)((const char *)block + offset) + 1;
-}
+struct cache {
+    /* Addresses of slots. Separate arrays make the class an index with no multiplication. */
+    uintptr_t top[CLASS_END];
+    uintptr_t bottom[CLASS_END]; /* BIN_CLOSED makes every pop fail */
+    uintptr_t small_limit[CLASS_END];
+    uintptr_t medium_limit[CLASS_END];
+    int32_t frees_until_upkeep;
 
-SEES_POISON uint64_t cache_read_mark(const void *block, bool is_small)
-{
-    return *cache_mark_in(block, is_small);
-}
+    struct lock lock;
+    unsigned shard;
+    bool is_draining; /* its shard is shrinking, so its bins stay small */
+    size_t capacity_bytes;
+    size_t credit; /* for growing beyond what every cache may have */
+    struct bin bins[CLASS_END];
+};
 
-SEES_POISON void cache_write_mark(void *block, bool is_small, uint64_t mark)
-{
-    *cache_mark_in(block, is_small) = mark;
-}
-
-ALWAYS_INLINE uint64_t cache_mark_for(uint64_t secret, const void *block)
-{
-    return secret ^ (uintptr_t)block;
-}
+#define CACHE_WITHOUT_BINS {.bottom = {[0 ... CLASS_END - 1] = BIN_CLOSED}}
 
 /* NULL if the bin is empty. */
 ALWAYS_INLINE void *cache_pop(struct cache *cache, size_t size_class, bool is_small)
 {
-    void **top = cache->top[size_class];
-    if (UNLIKELY(top == cache->bottom[size_class]))
+    /* The top goes down before the bottom is read. cache_reclaim relies on that order. */
+    uintptr_t top = PEEK(cache->top[size_class]);
+    POKE(cache->top[size_class], top - sizeof(void *));
+    COMPILER_FENCE();
+    if (UNLIKELY(top <= PEEK(cache->bottom[size_class]))) {
+        POKE(cache->top[size_class], top);
         return NULL;
-    void *block = *--top;
-    cache->top[size_class] = top;
-    cache_write_mark(block, is_small, 0);
+    }
+    void *block = ((void **)top)[-1];
+    if (!block)
+        __builtin_unreachable();
+    mark_write(block, is_small, 0);
     return block;
 }
 
-/* Marks the freed block, and pushes `pushed` onto a bin. */
-ALWAYS_INLINE bool cache_mark_and_push(struct cache *cache, void *freed, bool is_small,
-                                       size_t size_class, void *pushed)
+ALWAYS_INLINE bool cache_mark_and_push(struct cache *cache, size_t size_class, uintptr_t top,
+                                       void *block, bool is_small)
 {
-    void **top = cache->top[size_class];
-    if (UNLIKELY(top == cache->limit[size_class]) || UNLIKELY(--cache->frees_until_upkeep < 0))
+    uint64_t mark = mark_for(size_class, is_small, block);
+    if (UNLIKELY(mark_read(block, is_small) == mark) || UNLIKELY(--cache->frees_until_upkeep < 0))
         return false;
-    uint64_t mark = cache_mark_for(cache->secret, freed);
-    if (UNLIKELY(cache_read_mark(freed, is_small) == mark))
-        return false;
-    cache_write_mark(freed, is_small, mark);
-    *top = pushed;
-    cache->top[size_class] = top + 1;
+    mark_write(block, is_small, mark);
+    POISON(block, size_classes.bytes[size_class]);
+    POKE(*(void **)top, block);
+    PUBLISH(cache->top[size_class], top + sizeof(void *));
     return true;
 }
 
-/* False if a bin is full, upkeep is due, or the block is marked as freed. */
-ALWAYS_INLINE bool cache_push(struct cache *cache, size_t size_class, void *block)
+/* These take any class. They fail if it is not of their kind, its bin is full, upkeep is due, or
+ * the pointer is not a block's start or is marked as freed. */
+ALWAYS_INLINE bool cache_push_small(struct cache *cache, size_t size_class, void *block)
 {
-    if (size_class < CLASS_END)
-        POISON(block, size_class_bytes[size_class]);
-    /* A medium block is better reused at once, while the processor's caches still hold it. */
-    if (UNLIKELY(!size_class_is_small(size_class)))
-        return cache_mark_and_push(cache, block, false, size_class, block);
-    if (UNLIKELY(
-            !cache_mark_and_push(cache, block, true, cache->pending_class, cache->pending_block)))
-        return false;
-    cache->pending_block = block;
-    cache->pending_class = size_class;
-    return true;
+    uintptr_t top = PEEK(cache->top[size_class]);
+    return LIKELY(top < cache->small_limit[size_class]) &&
+           LIKELY(is_small_block_number(small_block_number(size_class, block))) &&
+           cache_mark_and_push(cache, size_class, top, block, true);
 }
+
+ALWAYS_INLINE bool cache_push_medium(struct cache *cache, size_t size_class, void *block)
+{
+    uintptr_t top = PEEK(cache->top[size_class]);
+    if (top >= cache->medium_limit[size_class])
+        return false;
+    const struct span *span = page_map_descriptor(block);
+    return LIKELY(span_has_block_at(span, block)) && LIKELY(!PEEK(span->is_zero)) &&
+           cache_mark_and_push(cache, size_class, top, block, false);
+}
+
+/* The rest is for the owner. */
 
 /* For an empty bin: fetches a batch and returns one block of it, or NULL if memory ran out. */
 void *cache_refill(struct cache *cache, unsigned size_class);
 
-/* Keeps a marked block, making room if the bin is full. */
+/* Keeps a marked block, and flushes a batch first if the bin is full. */
 void cache_store(struct cache *cache, unsigned size_class, void *block);
 
-bool cache_holds(const struct cache *cache, unsigned size_class, const void *block);
+/* Takes back the credit that misses have not earned over this time. */
+void cache_note_time(struct cache *cache, uint32_t milliseconds);
 
 /* Empties the bins that seem not to have been used since the previous sweep. */
 void cache_sweep(struct cache *cache);
 void cache_empty(struct cache *cache);
-
-/* After fork: the caches of the other threads are gone, and with them their share of the budget. */
-void cache_reset_budget(const struct cache *survivor);

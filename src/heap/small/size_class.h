@@ -2,18 +2,14 @@
  *
  * Natural classes go in steps of 16 bytes to 256, in eight steps per doubling to SMALL_MAX, and
  * then in four: a medium block's unused pages are not touched, and fewer classes cache less. A step
- * is a power of two and spans start on a granule, so the class of round_up(size, align) is a
- * multiple of align and all its blocks are aligned, for any align up to a granule.
+ * is a power of two, so the class of round_up(size, align) is a multiple of align. All its blocks
+ * are then aligned, for any align up to a granule.
  *
  * Above SMALL_MAX, natural blocks would all start in the same few cache sets. So each such class
  * has a staggered twin, one cache line longer, for requests that need no more than a cache line. */
 #pragma once
 
-#include "base/bits.h"
-#include "base/compiler.h"
-
-#define GRANULE_SHIFT 16
-#define GRANULE ((size_t)1 << GRANULE_SHIFT)
+#include "heap/pages/page_map.h"
 
 #define SMALL_MAX (14 * KIB)
 #define MEDIUM_MAX (256 * KIB)
@@ -30,19 +26,18 @@ static inline size_t stagger_by_pages(size_t turn, size_t spare)
 }
 
 enum {
-    CLASS_NONE, /* not the heap's memory, or no class serves the request */
-    CLASS_FIRST,
-    CLASS_FIRST_MEDIUM = 63,
-    CLASS_FIRST_STAGGERED = 80,
+    CLASS_FIRST_MEDIUM = CLASS_FIRST + 62,
+    CLASS_FIRST_STAGGERED = CLASS_FIRST_MEDIUM + 17,
     CLASS_END = CLASS_FIRST_STAGGERED + (CLASS_FIRST_STAGGERED - CLASS_FIRST_MEDIUM),
-    /* The page map also holds these two. */
-    CLASS_LARGE = CLASS_END, /* a large block starts in the granule */
-    CLASS_VACANT,            /* the heap's memory, where no live block starts */
-    CLASS_LIMIT,
 };
 
 /* Indexed by class; filled by size_class_start. */
-extern HIDDEN uint32_t size_class_bytes[CLASS_END];
+extern HIDDEN struct size_classes {
+    /* 2^64 / bytes, rounded down, plus one. Multiplying an address by it gives a product that is no
+     * greater than the address if that is a multiple of the class's size, and a huge one if not. */
+    uint64_t reciprocal[CLASS_END];
+    uint32_t bytes[CLASS_END];
+} size_classes;
 
 void size_class_start(void);
 

@@ -1,36 +1,54 @@
 /* A run of granules cut into blocks of one class. A bitmap says which are free, so blocks hold no
- * list pointers and come out in address order. The class's central lock guards it. */
+ * list pointers and come out in address order. The lock of its central list guards it. */
 #pragma once
 
 #include "base/message.h"
 #include "heap/pages/region.h"
+#include "heap/small/size_class.h"
+
+#define SPAN_BLOCKS_MAX (GRANULE / MALLOC_ALIGN)
+
+#define NOT_A_BLOCK "free of a pointer that is not the start of a block"
+#define DOUBLE_FREE "double free"
 
 struct span {
     struct link link;
+    struct central *central;
     char *first_block;
     uint32_t block_size;
     uint32_t reciprocal; /* of block_size, scaled by 2^32 and rounded up */
     uint16_t block_count;
     uint16_t free_count;
+    uint8_t shard;
+    /* Only for medium blocks: it was made of clean pages, and no block has been freed since. */
+    bool is_zero;
+    /* Its free pages have been purged, and no block has come back since. */
+    bool is_trimmed;
     struct extent extent;
     uint64_t free[];
 };
 
 /* All blocks free, and entered in the page map. NULL if memory ran out. */
-struct span *span_create(unsigned size_class);
+struct span *span_create(unsigned shard, unsigned size_class);
 void span_destroy(struct span *span);
 
 /* Takes up to `wanted` blocks, storing the lowest just below `end` and the rest downwards. */
 size_t span_take(struct span *span, void **end, size_t wanted);
 
-/* Aborts unless the pointer is the start of one of the span's blocks. */
+/* Purges the pages that lie wholly in these blocks. True if there were any. */
+bool span_purge(const struct span *span, const uint64_t *blocks);
+
+/* At least block_count if the pointer is not the start of one of the span's blocks. */
 ALWAYS_INLINE size_t span_block_index(const struct span *span, const void *block)
 {
     size_t offset = (size_t)((const char *)block - span->first_block);
     size_t index = (size_t)(((uint64_t)offset * span->reciprocal) >> 32);
-    if (UNLIKELY(index >= span->block_count || index * span->block_size != offset))
-        message_abort("free of a pointer that is not the start of a block", block);
-    return index;
+    return LIKELY(index * span->block_size == offset) ? index : SIZE_MAX;
+}
+
+ALWAYS_INLINE bool span_has_block_at(const struct span *span, const void *pointer)
+{
+    return span_block_index(span, pointer) < span->block_count;
 }
 
 static inline bool span_holds(const struct span *span, const void *block)
@@ -42,9 +60,11 @@ static inline bool span_holds(const struct span *span, const void *block)
 ALWAYS_INLINE void span_give(struct span *span, const void *block)
 {
     size_t index = span_block_index(span, block);
+    if (UNLIKELY(index >= span->block_count))
+        message_abort(NOT_A_BLOCK, block);
     uint64_t bit = UINT64_C(1) << (index % 64);
     if (UNLIKELY(span->free[index / 64] & bit))
-        message_abort("double free", block);
+        message_abort(DOUBLE_FREE, block);
     span->free[index / 64] |= bit;
     span->free_count++;
 }

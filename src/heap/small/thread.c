@@ -1,160 +1,252 @@
 #include "heap/small/thread.h"
 
-#include "base/list.h"
+#include "base/fence.h"
+#include "base/libc_calls.h"
 #include "base/os.h"
 #include "heap/heap.h"
 #include "heap/pages/metadata.h"
-#include "heap/pages/pool.h"
-#include "heap/small/central.h"
+#include "heap/pages/pages.h"
+#include "heap/small/reclaim.h"
 
-#include <pthread.h>
+#include <errno.h>
 #include <string.h>
 
 /* While the footprint grows, unused bins are swept this often, so that their spans serve first. */
-#define GRANULES_PER_SWEEP (2 * MIB / GRANULE)
+#define GROWTH_PER_SWEEP (2 * MIB)
 
+/* A few ended threads leave their caches full, for the next new threads. */
+#define WARM_SPARES_MAX 4
+#define WARM_SPARE_BYTES_MAX (2 * MIB)
+
+#define VISITS_PER_GROWTH 256
+#define WORTH_RECLAIMING (32 * KIB)
+
+/* Records are reused but never freed, so any thread can walk them without a lock. */
 struct thread {
-    struct link link;
-    struct thread_id id;
-    unsigned emptied_at_request;
-    uint32_t swept_at_time;
-    size_t swept_at_fresh_count;
-    CACHE_ALIGNED struct cache cache;
+    struct cache cache;
+    struct thread *next;
+    struct thread *next_spare;
+    bool is_spare;
+    /* The thread holds it for life. It is robust, so the kernel marks it when the thread dies. */
+    pthread_mutex_t life;
+    uint32_t upkeep_time;
+    uint32_t sweep_time;
+    size_t growth_at_sweep;
+    /* Each upkeep sets it to AWAKE, and each look by thread_reclaim moves it on. */
+    _Atomic enum { AWAKE, QUIET, RECLAIMED } state;
 };
 
-static struct cache no_cache;
+#define FOR_EACH_THREAD(thread)                                                                    \
+    for (struct thread *thread = threads; thread; (thread) = (thread)->next)
+
+static struct cache no_cache = CACHE_WITHOUT_BINS;
 THREAD_LOCAL struct cache *thread_cache = &no_cache;
 static THREAD_LOCAL struct thread *self;
 /* Other key destructors, and libc itself, still allocate and free after ours has run. */
-static THREAD_LOCAL bool exiting;
+static THREAD_LOCAL bool is_without_cache;
+
+static struct thread *_Atomic threads;
+static atomic_uint records_made;
+static atomic_uint shard_count;
+static atomic_uint shards_end = 1;
 
 static struct {
     struct lock lock;
-    struct list threads;
-} registry;
+    struct thread *warm;
+    size_t warm_count;
+    struct thread *cold;
+    struct thread *next_to_check;
+} spares;
+
+static struct {
+    struct lock lock;
+    struct thread *next_to_visit;
+} reclaiming;
 
 static pthread_key_t exit_key;
 static bool has_exit_key;
-static uint64_t secret;
-static atomic_uint empty_requests;
-static atomic_bool frees_are_diverted;
+static pthread_mutexattr_t robust;
 
-static void destroy(struct thread *thread)
+/* ---- Start and end ---- */
+
+static void make_spare(struct thread *thread, bool is_warm)
 {
-    cache_empty(&thread->cache);
-    metadata_free(thread, sizeof *thread);
+    if (!is_warm)
+        cache_empty(&thread->cache);
+    lock_acquire(&spares.lock);
+    struct thread **stack = is_warm ? &spares.warm : &spares.cold;
+    thread->next_spare = *stack;
+    *stack = thread;
+    spares.warm_count += is_warm;
+    lock_release(&spares.lock);
 }
 
 static void on_thread_exit(void *value)
 {
     struct thread *thread = value;
-    exiting = true;
+    is_without_cache = true;
     self = NULL;
     thread_cache = &no_cache;
-    lock_acquire(&registry.lock);
-    list_remove(&registry.threads, &thread->link);
-    lock_release(&registry.lock);
-    destroy(thread);
+    lock_acquire(&spares.lock);
+    thread->is_spare = true;
+    libc_calls.pthread_mutex_unlock(&thread->life);
+    bool has_room = spares.warm_count < WARM_SPARES_MAX;
+    lock_release(&spares.lock);
+    make_spare(thread, has_room && cache_bytes(&thread->cache) <= WARM_SPARE_BYTES_MAX);
 }
 
-/* A thread whose first call comes in its last round of key destructors gets no destructor of ours.
- * Each new thread checks two old ones for that, which is faster than such threads can arise. */
-static void reap_one(void)
+/* With the lock held. A thread whose first call comes in its last round of key destructors gets no
+ * destructor of ours. Each new thread checks two old ones for that, which is faster than such
+ * threads can arise. */
+static struct thread *find_dead_thread(void)
 {
-    lock_acquire(&registry.lock);
-    struct thread *oldest = (struct thread *)registry.threads.first;
-    bool gone = oldest && os_thread_is_gone(oldest->id);
-    if (oldest)
-        list_remove(&registry.threads, &oldest->link);
-    if (oldest && !gone)
-        list_append(&registry.threads, &oldest->link);
-    lock_release(&registry.lock);
-    if (gone)
-        destroy(oldest);
+    for (int checks = 0; checks < 2 && threads; checks++) {
+        struct thread *thread = spares.next_to_check ? spares.next_to_check : threads;
+        spares.next_to_check = thread->next;
+        if (!thread->is_spare && libc_calls.pthread_mutex_trylock(&thread->life) == EOWNERDEAD) {
+            pthread_mutex_consistent(&thread->life);
+            libc_calls.pthread_mutex_unlock(&thread->life);
+            return thread;
+        }
+    }
+    return NULL;
 }
 
-static COLD void create(void)
+/* With the lock held. */
+static struct thread *pop_spare(struct thread **stack)
 {
-    struct thread *thread = metadata_allocate(sizeof *thread);
+    struct thread *thread = *stack;
+    if (thread) {
+        *stack = thread->next_spare;
+        spares.warm_count -= stack == &spares.warm;
+    }
+    return thread;
+}
+
+static void begin_life(struct thread *thread)
+{
+    pthread_mutex_init(&thread->life, &robust);
+    libc_calls.pthread_mutex_trylock(&thread->life);
+    thread->is_spare = false;
+}
+
+static struct thread *make_record(void)
+{
+    unsigned shard = ADD_RELAXED(records_made, 1) % shard_count;
+    unsigned end = shards_end;
+    while (end <= shard && !atomic_compare_exchange_weak(&shards_end, &end, shard + 1)) {
+    }
+    struct thread *thread = metadata_reserve(shard, sizeof *thread);
+    if (!thread)
+        return NULL;
+    for (size_t size_class = 0; size_class < CLASS_END; size_class++)
+        thread->cache.bottom[size_class] = BIN_CLOSED;
+    thread->cache.shard = shard;
+    begin_life(thread);
+    thread->next = threads;
+    while (!atomic_compare_exchange_weak(&threads, &thread->next, thread)) {
+    }
+    return thread;
+}
+
+static COLD void create_cache(void)
+{
+    /* Another preload may allocate inside the functions of libc that follow. */
+    is_without_cache = true;
+    lock_acquire(&spares.lock);
+    struct thread *thread = find_dead_thread();
+    if (!thread)
+        thread = pop_spare(spares.warm ? &spares.warm : &spares.cold);
+    if (thread)
+        begin_life(thread);
+    lock_release(&spares.lock);
+    if (!thread)
+        thread = make_record();
+    is_without_cache = false;
     if (!thread)
         return;
-    memset(thread, 0, sizeof *thread);
-    thread->id = os_thread_id();
-    thread->emptied_at_request = LOAD_RELAXED(empty_requests);
-    thread->swept_at_time = os_milliseconds();
-    thread->cache.secret = secret;
-    /* Usable from here on, as what follows may allocate. */
+    thread->sweep_time = os_milliseconds();
     self = thread;
     thread_cache = &thread->cache;
-    reap_one();
-    reap_one();
-    lock_acquire(&registry.lock);
-    list_append(&registry.threads, &thread->link);
-    lock_release(&registry.lock);
     if (has_exit_key)
         pthread_setspecific(exit_key, thread);
 }
 
-static bool has_cache(void)
-{
-    if (UNLIKELY(!self) && !exiting)
-        create();
-    return self != NULL;
-}
-
 void thread_start(void)
 {
-    /* The top bit keeps a mark from looking like a pointer, or like zero. */
-    secret = scramble(scramble((uintptr_t)&self) + os_milliseconds()) | UINT64_C(1) << 63;
+    pthread_mutexattr_init(&robust);
+    pthread_mutexattr_setrobust(&robust, PTHREAD_MUTEX_ROBUST);
     has_exit_key = pthread_key_create(&exit_key, on_thread_exit) == 0;
 }
 
-void *thread_allocate(unsigned size_class)
+void thread_set_shard_count(size_t count)
 {
-    void *block = NULL;
-    if (has_cache())
-        block = cache_refill(thread_cache, size_class);
-    else
-        central_take(size_class, &block, 1);
-    if (block)
-        cache_write_mark(block, size_class_is_small(size_class), 0);
-    return block;
+    shard_count = (unsigned)max_size(min_size(count, SHARDS_MAX), 1);
 }
 
-bool thread_sees_mark(unsigned size_class, const void *block)
+unsigned thread_shards_end(void)
 {
-    return cache_read_mark(block, size_class_is_small(size_class)) == cache_mark_for(secret, block);
+    return shards_end;
 }
 
-void thread_free(unsigned size_class, void *block)
+struct cache *thread_own_cache(void)
 {
-    cache_write_mark(block, size_class_is_small(size_class), cache_mark_for(secret, block));
-    if (has_cache())
-        cache_store(thread_cache, size_class, block);
-    else
-        central_give(size_class, &block, 1);
+    if (UNLIKELY(!self) && !is_without_cache)
+        create_cache();
+    return self ? &self->cache : NULL;
 }
 
-void thread_upkeep(uint32_t now)
+unsigned thread_shard(void)
+{
+    thread_own_cache();
+    return thread_cache->shard;
+}
+
+void thread_after_fork_in_child(bool had_threads)
+{
+    if (had_threads) {
+        /* The other threads may have been in the middle of changing their caches: abandon those. */
+        memset(&spares, 0, sizeof spares);
+        memset(&reclaiming, 0, sizeof reclaiming);
+        /* So may one that was reclaiming ours. */
+        if (self && lock_is_held(&self->cache.lock)) {
+            self = NULL;
+            thread_cache = &no_cache;
+            if (has_exit_key)
+                pthread_setspecific(exit_key, NULL);
+        }
+        threads = self;
+        if (self)
+            self->next = NULL;
+    }
+    /* The child's thread has a new id, and has not inherited the mutex. */
+    if (self)
+        begin_life(self);
+}
+
+/* ---- Upkeep ---- */
+
+bool thread_upkeep(uint32_t now)
 {
     struct thread *thread = self;
     if (!thread)
-        return;
-    thread->cache.frees_until_upkeep = LOAD_RELAXED(frees_are_diverted) ? 0 : FREES_PER_UPKEEP;
-    unsigned requests = LOAD_RELAXED(empty_requests);
-    uint32_t elapsed = now - thread->swept_at_time;
-    size_t fresh_count = pool_fresh_count(&main_pool);
-    bool empty = requests != thread->emptied_at_request || elapsed >= 2 * DECAY_PERIOD_MS;
-    if (!empty && elapsed < DECAY_PERIOD_MS &&
-        fresh_count - thread->swept_at_fresh_count < GRANULES_PER_SWEEP)
-        return;
-    thread->emptied_at_request = requests;
-    thread->swept_at_time = now;
-    thread->swept_at_fresh_count = fresh_count;
-    if (empty)
+        return false;
+    thread->cache.frees_until_upkeep = FREES_PER_UPKEEP;
+    STORE_RELAXED(thread->state, AWAKE);
+    cache_note_time(&thread->cache, now - thread->upkeep_time);
+    thread->upkeep_time = now;
+    uint32_t elapsed = now - thread->sweep_time;
+    size_t growth = pages_growth(thread->cache.shard);
+    bool has_grown = growth - thread->growth_at_sweep >= GROWTH_PER_SWEEP / GRANULE;
+    if (LIKELY(elapsed < DECAY_PERIOD_MS && !has_grown))
+        return false;
+    thread->sweep_time = now;
+    thread->growth_at_sweep = growth;
+    if (elapsed >= 2 * DECAY_PERIOD_MS)
         cache_empty(&thread->cache);
     else
         cache_sweep(&thread->cache);
+    return has_grown;
 }
 
 void thread_request_upkeep(void)
@@ -163,30 +255,70 @@ void thread_request_upkeep(void)
         self->cache.frees_until_upkeep = 0;
 }
 
-void thread_divert_frees(void)
+void thread_empty_spare_caches(void)
 {
-    STORE_RELAXED(frees_are_diverted, true);
-    thread_request_upkeep();
-}
-
-void thread_empty_caches(void)
-{
-    ADD_RELAXED(empty_requests, 1);
-    thread_upkeep(os_milliseconds());
-}
-
-void thread_after_fork_in_child(void)
-{
-    /* The other threads may have been in the middle of changing their caches: abandon those. */
-    registry.threads = (struct list){0};
-    cache_reset_budget(thread_cache);
-    if (self) {
-        self->id = os_thread_id();
-        list_append(&registry.threads, &self->link);
+    for (size_t turn = 0; turn < 2 * WARM_SPARES_MAX; turn++) {
+        lock_acquire(&spares.lock);
+        struct thread *thread = pop_spare(&spares.warm);
+        lock_release(&spares.lock);
+        if (!thread)
+            return;
+        make_spare(thread, false);
     }
 }
 
-void thread_visit_locks(lock_visitor *visit)
+/* Returns the bytes that it reclaimed. */
+static size_t visit(struct thread *thread, enum reclaim_scope scope)
 {
-    visit(&registry.lock);
+    if (thread == self)
+        return 0;
+    if (scope == RECLAIM_EVERYONE)
+        return cache_reclaim(&thread->cache, 0);
+    unsigned state = LOAD_RELAXED(thread->state);
+    if (state == RECLAIMED)
+        return 0;
+    STORE_RELAXED(thread->state, state + 1);
+    return state == QUIET && fence_is_harmless() ? cache_reclaim(&thread->cache, WORTH_RECLAIMING)
+                                                 : 0;
+}
+
+void thread_reclaim(enum reclaim_scope scope)
+{
+    static THREAD_LOCAL bool is_reclaiming;
+    if (is_reclaiming || !threads)
+        return;
+    if (!(scope == RECLAIM_EVERYONE ? lock_acquire(&reclaiming.lock) : lock_try(&reclaiming.lock)))
+        return;
+    is_reclaiming = true;
+    if (scope == RECLAIM_SOME_SLEEPERS) {
+        struct thread *thread = reclaiming.next_to_visit ? reclaiming.next_to_visit : threads;
+        for (size_t visits = 0, bytes = 0;
+             thread && visits < VISITS_PER_GROWTH && bytes < 2 * GROWTH_PER_SWEEP; visits++) {
+            bytes += visit(thread, scope);
+            thread = thread->next;
+        }
+        reclaiming.next_to_visit = thread;
+    } else {
+        FOR_EACH_THREAD (thread)
+            visit(thread, scope);
+    }
+    is_reclaiming = false;
+    lock_release(&reclaiming.lock);
+}
+
+bool thread_any_cache_holds(unsigned size_class, const void *block)
+{
+    FOR_EACH_THREAD (thread) {
+        if (cache_holds(&thread->cache, size_class, block))
+            return true;
+    }
+    return false;
+}
+
+size_t thread_bytes_cached(void)
+{
+    size_t bytes = 0;
+    FOR_EACH_THREAD (thread)
+        bytes += cache_bytes(&thread->cache);
+    return bytes;
 }

@@ -4,7 +4,7 @@
 #include "modes/counted/counters.h"
 #include "modes/mode.h"
 
-static const struct mode *inner;
+static const struct mode *_Atomic inner;
 
 static void *counted(void *block, const struct request *request)
 {
@@ -42,10 +42,19 @@ static void release(void *block)
     inner->release(block);
 }
 
+static size_t usable_size(void *block)
+{
+    return inner->usable_size(block);
+}
+
+static bool trim(size_t pad)
+{
+    return inner->trim(pad);
+}
+
 const struct mode *counted_mode_around(const struct mode *mode)
 {
-    static struct mode counted_mode;
+    static const struct mode counted_mode = {allocate, reallocate, release, usable_size, trim};
     inner = mode;
-    counted_mode = (struct mode){allocate, reallocate, release, mode->usable_size, mode->trim};
     return &counted_mode;
 }

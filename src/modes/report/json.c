@@ -92,8 +92,11 @@ void format_as_json(struct buffer *out, const struct aligned_stats *stats, const
 {
     buffer_print(out, JSON_REPORT_HEAD "  \"program\": ", getpid());
     print_string(out, program);
-    buffer_print(out, ",\n  \"backend\": \"%s\",\n  \"passthrough\": %s,\n  \"exact\": %s,\n  ",
-                 stats->backend, settings.passthrough ? "true" : "false",
+    buffer_print(out, ",\n  \"backend\": ");
+    print_string(out, stats->backend);
+    buffer_print(out, ",\n  \"libc_redirected\": %s", settings.libc_is_redirected ? "true" : "false");
+    buffer_print(out, ",\n  \"passthrough\": %s,\n  \"exact\": %s,\n  ",
+                 settings.passthrough ? "true" : "false",
                  settings.exact ? "true" : "false");
     print_tally(out, stats->total);
     buffer_print(out, ",\n  \"failures\": %" PRIu64 ",\n  \"frees\": %" PRIu64 ",\n",

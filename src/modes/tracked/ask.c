@@ -1,15 +1,12 @@
 #include "modes/tracked/ask.h"
 
-#include "base/os.h"
-
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 bool ask_tracer(struct question *question)
 {
-    struct thread_id self = os_thread_id();
-    question->pid = self.process;
+    question->pid = getpid();
     siginfo_t message;
     memset(&message, 0, sizeof message);
     message.si_signo = QUESTION_SIGNAL;
@@ -22,7 +19,7 @@ bool ask_tracer(struct question *question)
     sigemptyset(&signal);
     sigaddset(&signal, QUESTION_SIGNAL);
     pthread_sigmask(SIG_UNBLOCK, &signal, &earlier);
-    syscall(SYS_rt_tgsigqueueinfo, self.process, self.thread, QUESTION_SIGNAL, &message);
+    syscall(SYS_rt_tgsigqueueinfo, question->pid, syscall(SYS_gettid), QUESTION_SIGNAL, &message);
     pthread_sigmask(SIG_SETMASK, &earlier, NULL);
     return question->answered;
 }

@@ -1,6 +1,10 @@
 #include "modes/tracked/history.h"
 
+#include "base/lock.h"
+#include "base/os.h"
 #include "modes/mode.h"
+
+#include <string.h>
 
 #define RECORDS 16384
 /* The newest block is held back even if it is bigger than this. */
@@ -11,11 +15,19 @@ static struct {
     size_t added;
     size_t released; /* the blocks from here to `added` may still be held */
     size_t held_bytes;
-    struct freed {
-        struct block_record record;
-        bool held;
-    } ring[RECORDS];
 } history;
+
+/* Mapped at start-up, so that other modes do not pay for it when they lock their memory. */
+static struct freed {
+    struct block_record record;
+    bool held;
+} *ring;
+
+bool history_start(void)
+{
+    ring = os_map(RECORDS * sizeof *ring);
+    return ring != NULL;
+}
 
 static size_t footprint(const struct block_record *record)
 {
@@ -25,7 +37,7 @@ static size_t footprint(const struct block_record *record)
 /* Drops the lock meanwhile. */
 static void release_oldest(void)
 {
-    struct freed oldest = history.ring[history.released++ % RECORDS];
+    struct freed oldest = ring[history.released++ % RECORDS];
     if (!oldest.held)
         return;
     history.held_bytes -= footprint(&oldest.record);
@@ -41,7 +53,7 @@ void history_add(const struct block_record *record, bool owns_block)
     while (history.added - history.released == RECORDS ||
            (history.held_bytes > 0 && history.held_bytes + bytes > HELD_MAX))
         release_oldest();
-    history.ring[history.added++ % RECORDS] = (struct freed){*record, owns_block};
+    ring[history.added++ % RECORDS] = (struct freed){*record, owns_block};
     history.held_bytes += bytes;
     lock_release(&history.lock);
 }
@@ -51,7 +63,7 @@ struct block_record history_find(uintptr_t address)
     struct block_record found = {0};
     lock_acquire(&history.lock);
     for (size_t age = 1; age <= min_size(history.added, RECORDS) && !found.block; age++) {
-        const struct block_record *record = &history.ring[(history.added - age) % RECORDS].record;
+        const struct block_record *record = &ring[(history.added - age) % RECORDS].record;
         if (address - record->block < max_size(record->size, 1))
             found = *record;
     }
@@ -67,7 +79,8 @@ void history_release(void)
     lock_release(&history.lock);
 }
 
-void history_visit_locks(lock_visitor *visit)
+void history_after_fork_in_child(void)
 {
-    visit(&history.lock);
+    if (lock_is_held(&history.lock))
+        memset(&history, 0, sizeof history);
 }

@@ -2,8 +2,10 @@
  * held back from reuse, so that a second free does not hit a new block at the same address. */
 #pragma once
 
-#include "base/lock.h"
 #include "modes/tracked/protocol.h"
+
+/* False if memory ran out. */
+bool history_start(void);
 
 /* With `owns_block`, frees the block in due course. */
 void history_add(const struct block_record *record, bool owns_block);
@@ -14,4 +16,5 @@ struct block_record history_find(uintptr_t address);
 /* Frees every block that is held back. */
 void history_release(void);
 
-void history_visit_locks(lock_visitor *visit);
+/* Forgets everything if another thread was changing it. */
+void history_after_fork_in_child(void);

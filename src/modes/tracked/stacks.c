@@ -1,14 +1,22 @@
 #include "modes/tracked/stacks.h"
 
+#include "base/os.h"
 #include "heap/heap.h"
 #include "modes/tracked/unwind.h"
 
 #include <string.h>
 
 /* Entries are only ever pushed. Two threads may add the same stack, which is harmless. */
-static struct call_stack *_Atomic buckets[1 << 16];
+static struct call_stack *_Atomic *buckets;
+enum { BUCKETS = 1 << 16 };
 
 static CACHE_ALIGNED const struct call_stack no_stack = {.magic = CALL_STACK_MAGIC};
+
+bool stacks_start(void)
+{
+    buckets = os_map(BUCKETS * sizeof *buckets);
+    return buckets != NULL;
+}
 
 const struct call_stack *stacks_current(void)
 {
@@ -19,7 +27,7 @@ const struct call_stack *stacks_current(void)
     for (size_t i = 0; i < depth; i++)
         hash = hash * 31 + returns[i];
 
-    struct call_stack *_Atomic *bucket = &buckets[scramble(hash) % COUNT_OF(buckets)];
+    struct call_stack *_Atomic *bucket = &buckets[scramble(hash) % BUCKETS];
     for (const struct call_stack *known = *bucket; known; known = known->next) {
         if (known->depth == depth && memcmp(known->returns, returns, size) == 0)
             return known;

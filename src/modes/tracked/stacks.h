@@ -3,5 +3,8 @@
 
 #include "modes/tracked/protocol.h"
 
+/* False if memory ran out. */
+bool stacks_start(void);
+
 /* This thread's stack. It is empty if memory ran out, and never NULL. */
 const struct call_stack *stacks_current(void);

@@ -1,5 +1,6 @@
 /* The library's half of --diagnose: exact blocks that record where they were allocated, and whose
  * frees are checked. The tracer reports a misuse, and then the program aborts. */
+#include "backend/backend.h"
 #include "base/message.h"
 #include "modes/exact.h"
 #include "modes/request.h"
@@ -97,8 +98,18 @@ static void *allocate(const struct request *request)
     return reallocate(NULL, request);
 }
 
+/* A program may have a block from its allocator's own functions, such as mallocx. */
+static bool is_backends(const void *block)
+{
+    return settings.calls_backend_by_name && !heap_owns(block);
+}
+
 static void release(void *block)
 {
+    if (is_backends(block)) {
+        backend.release(block);
+        return;
+    }
     struct block_record record = retire(block);
     record.freed_at = stacks_current();
     history_add(&record, true);
@@ -115,6 +126,11 @@ static bool trim(size_t pad)
 {
     history_release();
     return exact_mode.trim(pad);
+}
+
+bool tracked_start(void)
+{
+    return history_start() && stacks_start();
 }
 
 const struct mode tracked_mode = {allocate, reallocate, release, usable_size, trim};

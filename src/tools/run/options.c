@@ -13,11 +13,12 @@ static const char usage[] =
     "\n"
     "  -a, --min-align RULES  ALIGN[@SIZE],...: blocks of at least SIZE bytes get at\n"
     "                         least ALIGN, as in 64 or 64,4K@4K\n"
-    "      --backend NAME     auto (jemalloc if it is loaded, else libc), libc, jemalloc\n"
-    "      --passthrough      let the backend align every block; slower, for programs\n"
-    "                         that free behind our back (RTLD_DEEPBIND)\n"
+    "      --backend NAME     auto (the allocator that the program has), libc, jemalloc\n"
+    "      --passthrough      let the backend serve and align every block; slower\n"
     "      --huge-pages[=SIZE]  put blocks of at least SIZE (default 4M) on\n"
     "                         transparent huge pages\n"
+    "      --keep SIZE        keep up to SIZE of freed memory for reuse, 0, or all;\n"
+    "                         by default the amount adapts to the program\n"
     "      --report[=FILE]    at exit, print what the library did, or write it to FILE\n"
     "                         as JSON; %p in FILE is the process id\n"
     "      --exact            give each block the alignment it is owed and no more,\n"
@@ -42,6 +43,7 @@ static const struct option long_options[] = {
     {"huge-pages", optional_argument, NULL, SETTING_OPTION + SETTING_HUGE_PAGES},
     {"report", optional_argument, NULL, SETTING_OPTION + SETTING_REPORT},
     {"exact", no_argument, NULL, SETTING_OPTION + SETTING_EXACT},
+    {"keep", required_argument, NULL, SETTING_OPTION + SETTING_KEEP},
     {"diagnose", no_argument, NULL, 'd'},
     {"force", no_argument, NULL, 'f'},
     {"help", no_argument, NULL, 'h'},

@@ -1,4 +1,4 @@
-#include "runtime/cxx_runtime.h"
+#include "host/cxx_runtime.h"
 
 #include "base/compiler.h"
 #include "base/message.h"

@@ -1,0 +1,25 @@
+/* libc's own malloc family, whoever else defines those names. */
+#pragma once
+
+#include "backend/backend.h"
+#include "base/standard.h"
+
+/* The last five are NULL where libc has none. */
+struct libc_allocator {
+    void *(*allocate)(size_t size);
+    void (*release)(void *block);
+    void *(*allocate_zeroed)(size_t count, size_t size);
+    void *(*resize)(void *block, size_t size);
+    void *(*allocate_aligned)(size_t align, size_t size);
+    size_t (*usable_size)(void *block);
+    int (*trim)(size_t pad);
+    int (*tune)(int parameter, int value);
+    struct heap_meters (*meters)(void);
+    void (*print_meters)(void);
+    int (*print_xml)(int options, FILE *file);
+};
+
+/* The first call must come before libc's names are redirected. */
+const struct libc_allocator *libc_allocator(void);
+
+struct backend_usage libc_usage(void);

@@ -1,0 +1,61 @@
+#include "base/fence.h"
+
+#include "base/libc_calls.h"
+#include "base/os.h"
+
+#include <sys/syscall.h>
+
+#if defined(__x86_64__) || defined(__i386__)
+#include <cpuid.h>
+#endif
+
+/* From <linux/membarrier.h>, which musl toolchains often lack. */
+enum { MEMBARRIER_EXPEDITED = 8, MEMBARRIER_REGISTER = 16 };
+
+/* Whether the kernel interrupts the other processors to flush their TLBs. An interrupt is a fence.
+ * Arm, and AMD processors with INVLPGB, can flush without one. */
+static bool flushes_by_interrupt(void)
+{
+#if defined(__x86_64__) || defined(__i386__)
+    enum { EXTENDED_FEATURES = 8, INVLPGB = 1 << 3 };
+    unsigned eax = 0;
+    unsigned ebx = 0;
+    unsigned ecx = 0;
+    unsigned edx = 0;
+    __get_cpuid(0x80000000U + EXTENDED_FEATURES, &eax, &ebx, &ecx, &edx);
+    return !(ebx & INVLPGB);
+#else
+    return false;
+#endif
+}
+
+bool fence_is_harmless(void)
+{
+    /* In a virtual machine cpuid takes microseconds, so it is asked once. */
+    static atomic_int known;
+    if (LOAD_RELAXED(known) == 0)
+        STORE_RELAXED(known, flushes_by_interrupt() ? 1 : -1);
+    return LOAD_RELAXED(known) > 0;
+}
+
+/* Taking write access from a dirty page makes the kernel flush the TLB of every thread. */
+static bool fence_by_tlb_flush(void)
+{
+    static char *page;
+    size_t size = os_page_size();
+    if (!page)
+        page = os_map(size);
+    if (!page || libc_calls.mprotect(page, size, PROT_READ | PROT_WRITE) != 0)
+        return false;
+    *(volatile char *)page = 1;
+    return libc_calls.mprotect(page, size, PROT_NONE) == 0;
+}
+
+bool fence_all_threads(void)
+{
+    if (fence_is_harmless())
+        return fence_by_tlb_flush();
+    return libc_calls.syscall(SYS_membarrier, MEMBARRIER_EXPEDITED, 0, 0) == 0 ||
+           (libc_calls.syscall(SYS_membarrier, MEMBARRIER_REGISTER, 0, 0) == 0 &&
+            libc_calls.syscall(SYS_membarrier, MEMBARRIER_EXPEDITED, 0, 0) == 0);
+}

@@ -1,0 +1,86 @@
+#include "dispatch/fast.h"
+
+/* realloc gives a block that grows by less than half that much room, from this size up. */
+#define ROOMY_MIN 64
+
+/* Not a tail call: if the backend fails, the slow path frees what the heap keeps, and retries. */
+static NOINLINE void *malloc_from_backend(size_t size)
+{
+    void *block = backend.allocate(max_size(size, MALLOC_ALIGN));
+    return LIKELY(block) ? block : dispatch_allocate(size, 0, ENTRY_MALLOC);
+}
+
+void *dispatch_malloc_other(size_t size)
+{
+    if (size < ACQUIRE(routing.backend_below))
+        return malloc_from_backend(size);
+    void *block = size >= settings.backend_below ? dispatch_from_cache(size, 1) : NULL;
+    return LIKELY(block) ? block : dispatch_allocate(size, 0, ENTRY_MALLOC);
+}
+
+ALWAYS_INLINE bool push(size_t size_class, void *block)
+{
+    return size_class < CLASS_FIRST_MEDIUM ? cache_push_small(thread_cache, size_class, block)
+                                           : cache_push_medium(thread_cache, size_class, block);
+}
+
+void dispatch_free_other(void *block)
+{
+    if (!block)
+        return;
+    size_t size_class = page_map_class(block);
+    if (size_class == CLASS_NONE) {
+        free_function *release = atomic_load_explicit(&routing.backend_free, memory_order_acquire);
+        (LIKELY(release) ? release : dispatch_free_slowly)(block);
+    } else if (UNLIKELY(PEEK(routing.free_window) == 0 || !push(size_class, block))) {
+        dispatch_free_slowly(block);
+    }
+}
+
+static NOINLINE void *resize_in_backend(void *block, size_t size, enum entry entry)
+{
+    void *resized = backend.resize(block, max_size(size, MALLOC_ALIGN));
+    return LIKELY(resized) ? resized : dispatch_reallocate(block, size, 0, entry);
+}
+
+static NOINLINE void *move(void *moved, void *block, size_t kept)
+{
+    UNPOISON(block, kept);
+    memcpy(moved, block, kept);
+    dispatch_free(block);
+    return moved;
+}
+
+ALWAYS_INLINE bool is_live_small_block(size_t size_class, const void *block)
+{
+    return size_class_is_small(size_class) &&
+           is_small_block_number(small_block_number(size_class, block)) &&
+           mark_read(block, true) != mark_for(size_class, true, block);
+}
+
+void *dispatch_resize(void *block, size_t size, size_t align, enum entry entry)
+{
+    size_t size_class = page_map_class(block);
+    if (UNLIKELY(size_class == CLASS_NONE) && align == 0 && size < ACQUIRE(routing.backend_below))
+        return resize_in_backend(block, size, entry);
+    size_t last = (size - 1) | (max_size(align, 1) - 1);
+    bool is_for_cache = last < PEEK(routing.aligned_below) && (align != 0 || size >= settings.backend_below);
+    if (UNLIKELY(!is_for_cache || !is_live_small_block(size_class, block)))
+        return dispatch_reallocate(block, size, align, entry);
+
+    size_t usable = size_classes.bytes[size_class];
+    size_t new_class = routing.small[last / SMALL_STEP + 1];
+    /* While all sizes have one alignment, a block of any class that is big enough will do. */
+    bool any_class_will_do = routing.uniform_align != 0 && align <= routing.uniform_align;
+    if (new_class == size_class || (any_class_will_do && size <= usable && 2 * size >= usable)) {
+        UNPOISON(block, size);
+        return block;
+    }
+    size_t roomy = usable + usable / 2;
+    if (any_class_will_do && size > usable && size < roomy && usable >= ROOMY_MIN &&
+        roomy <= SMALL_MAX)
+        new_class = small_class_of(roomy);
+    void *moved = pop_for(size, new_class, true);
+    return LIKELY(moved) ? move(moved, block, min_size(size, usable))
+                         : dispatch_reallocate(block, size, align, entry);
+}

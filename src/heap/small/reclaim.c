@@ -1,0 +1,95 @@
+#include "heap/small/reclaim.h"
+
+#include "base/fence.h"
+#include "heap/small/central.h"
+
+/* With the lock held. A pop that is about to fail may have put the top below the first block. */
+static size_t top_index(const struct cache *cache, unsigned size_class)
+{
+    const struct bin *bin = &cache->bins[size_class];
+    uintptr_t top = __atomic_load_n(&cache->top[size_class], __ATOMIC_ACQUIRE);
+    uintptr_t first = (uintptr_t)bin->slots + bin->first * sizeof(void *);
+    return bin->slots && top > first ? (top - (uintptr_t)bin->slots) / sizeof(void *) : bin->first;
+}
+
+static size_t bytes_in(const struct cache *cache)
+{
+    size_t bytes = 0;
+    for (unsigned size_class = CLASS_FIRST; size_class < CLASS_END; size_class++)
+        bytes += (top_index(cache, size_class) - cache->bins[size_class].first) *
+                 size_classes.bytes[size_class];
+    return bytes;
+}
+
+/* The central lists cannot be called with the lock held. So for that moment, and only then, free
+ * blocks are linked through their first words. */
+SEES_POISON void *exchange_link(void *block, void *next)
+{
+    void *earlier = *(void **)block;
+    *(void **)block = next;
+    return earlier;
+}
+
+static void give_chain(void *chain)
+{
+    void *batch[64];
+    while (chain) {
+        size_t size_class = page_map_class(chain);
+        size_t count = 0;
+        for (; chain && count < COUNT_OF(batch) && page_map_class(chain) == size_class; count++) {
+            batch[count] = chain;
+            chain = exchange_link(chain, NULL);
+        }
+        central_give_to_spans((unsigned)size_class, batch, count);
+    }
+}
+
+/* We close every bin and then read its top. The owner lowers the top and then reads whether the bin
+ * is closed. With a fence between each pair, either its pop fails, or we see the lower top and leave
+ * that block alone. fence_all_threads supplies the owner's fence too. Its pushes only add blocks
+ * above the top that we saw, and a failed pop waits for the lock. */
+size_t cache_reclaim(struct cache *cache, size_t least)
+{
+    if (!lock_try(&cache->lock))
+        return 0;
+    size_t bytes = bytes_in(cache);
+    if (bytes == 0 || bytes < least) {
+        lock_release(&cache->lock);
+        return 0;
+    }
+    for (unsigned size_class = CLASS_FIRST; size_class < CLASS_END; size_class++)
+        __atomic_store_n(&cache->bottom[size_class], BIN_CLOSED, __ATOMIC_SEQ_CST);
+    bool is_fenced = fence_all_threads();
+    void *chain = NULL;
+    for (unsigned size_class = CLASS_FIRST; size_class < CLASS_END && is_fenced; size_class++) {
+        struct bin *bin = &cache->bins[size_class];
+        for (size_t end = top_index(cache, size_class); bin->first < end; bin->first++) {
+            void *block = PEEK(bin->slots[bin->first]);
+            exchange_link(block, chain);
+            chain = block;
+        }
+    }
+    /* The bins stay closed until the owner's next refill or flush opens them. */
+    lock_release(&cache->lock);
+    give_chain(chain);
+    return is_fenced ? bytes : 0;
+}
+
+bool cache_holds(struct cache *cache, unsigned size_class, const void *block)
+{
+    const struct bin *bin = &cache->bins[size_class];
+    bool holds = false;
+    lock_acquire(&cache->lock);
+    for (size_t slot = bin->first, end = top_index(cache, size_class); slot < end; slot++)
+        holds |= PEEK(bin->slots[slot]) == block;
+    lock_release(&cache->lock);
+    return holds;
+}
+
+size_t cache_bytes(struct cache *cache)
+{
+    lock_acquire(&cache->lock);
+    size_t bytes = bytes_in(cache);
+    lock_release(&cache->lock);
+    return bytes;
+}

@@ -1,0 +1,68 @@
+#include "heap/small/small.h"
+
+#include "base/os.h"
+#include "heap/small/central.h"
+#include "heap/small/thread.h"
+
+uint64_t mark_secret;
+
+void small_start(void)
+{
+    mark_secret = scramble(scramble((uintptr_t)&mark_secret) + os_milliseconds()) | UINT64_C(1) << 63;
+    size_class_start();
+    thread_start();
+}
+
+void *small_refill(unsigned size_class)
+{
+    struct cache *cache = thread_own_cache();
+    void *block = NULL;
+    if (cache)
+        block = cache_refill(cache, size_class);
+    else
+        central_take(0, size_class, &block, 1);
+    if (block)
+        mark_write(block, size_class_is_small(size_class), 0);
+    return block;
+}
+
+bool small_is_zero(unsigned size_class, const void *block)
+{
+    return !size_class_is_small(size_class) &&
+           PEEK(((struct span *)page_map_descriptor(block))->is_zero);
+}
+
+/* A marked block is either free, or holds a stale copy of its mark. We tell by looking everywhere
+ * that a free block can be. Looking twice finds one that was on its way between two such places. */
+static COLD void check_marked_block(unsigned size_class, const void *block)
+{
+    for (int looks = 0; looks < 2; looks++) {
+        if (page_map_class(block) != size_class || thread_any_cache_holds(size_class, block) ||
+            central_holds(size_class, block))
+            message_abort(DOUBLE_FREE, block);
+    }
+}
+
+void small_check_live(unsigned size_class, const void *block)
+{
+    bool is_small = size_class_is_small(size_class);
+    if (UNLIKELY(!span_has_block_at(page_map_descriptor(block), block)))
+        message_abort(NOT_A_BLOCK, block);
+    if (UNLIKELY(mark_read(block, is_small) == mark_for(size_class, is_small, block)))
+        check_marked_block(size_class, block);
+}
+
+void small_free(unsigned size_class, void *block)
+{
+    bool is_small = size_class_is_small(size_class);
+    struct span *span = page_map_descriptor(block);
+    if (!is_small && PEEK(span->is_zero))
+        POKE(span->is_zero, false);
+    mark_write(block, is_small, mark_for(size_class, is_small, block));
+    POISON(block, size_classes.bytes[size_class]);
+    struct cache *cache = thread_own_cache();
+    if (cache)
+        cache_store(cache, size_class, block);
+    else
+        central_give_to_spans(size_class, &block, 1);
+}

@@ -1,0 +1,56 @@
+#include "host/adapt.h"
+
+#include "backend/backend.h"
+#include "base/libc_calls.h"
+#include "host/libc_names.h"
+#include "host/operators.h"
+#include "host/private_api.h"
+#include "runtime/startup.h"
+
+static bool note_position(const struct object *object, void *context)
+{
+    enum position *position = context;
+    if (object_is_this_copy(object))
+        return true;
+    if (object_is_libc(object)) {
+        *position = BEHIND_LIBC;
+        return true;
+    }
+    if (*position != BEHIND_ANOTHER &&
+        (object_symbol(object, "malloc", NULL) || object_symbol(object, "free", NULL) ||
+         object_symbol(object, "posix_memalign", NULL)))
+        *position = object_imports(object, "__libc_malloc") ? BEHIND_WRAPPERS : BEHIND_ANOTHER;
+    return false;
+}
+
+enum position host_position(void)
+{
+    enum position position = IN_FRONT;
+    objects_find(note_position, &position);
+    return position;
+}
+
+void host_before_start(void)
+{
+    /* Where off_t or time_t has been widened, libc's headers have renamed some of these. */
+#if !defined(__USE_FILE_OFFSET64) || __SIZEOF_LONG__ == 8
+#define USE_LIBCS_OWN(name)                                                                        \
+    if (object_symbol(objects_libc(), #name, NULL))                                                \
+        libc_calls.name = object_function(objects_libc(), #name);
+    FOR_EACH_LIBC_CALL(USE_LIBCS_OWN)
+#endif
+}
+
+bool host_after_choosing_backend(void)
+{
+    bool can_pass_through = backend.serves_plain_calls && backend.allocate_aligned &&
+                            backend.usable_size && !settings.exact && settings.huge_from == 0;
+    settings.calls_backend_by_name = private_api_is_imported();
+    settings.passthrough |= can_pass_through && settings.calls_backend_by_name;
+    private_api_guard();
+    settings.libc_is_redirected = libc_names_redirect();
+    /* --diagnose checks the sizes that delete is given, and names new as a block's origin. */
+    if (!settings.diagnose)
+        operators_withdraw_if_unused();
+    return operators_are_all_ours() && host_position() == IN_FRONT;
+}

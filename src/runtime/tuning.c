@@ -1,0 +1,117 @@
+#include "runtime/tuning.h"
+
+#include "backend/libc.h"
+#include "config/parse.h"
+#include "heap/heap.h"
+#include "runtime/routing.h"
+
+#include <string.h>
+
+/* glibc's numbers for mallopt. */
+enum parameter {
+    TRIM_THRESHOLD = -1,
+    TOP_PAD = -2,
+    MMAP_THRESHOLD = -3,
+    MMAP_MAX = -4,
+    PERTURB = -6,
+    ARENA_MAX = -8,
+};
+
+/* What glibc keeps at the top of its heap once its thresholds no longer adapt. */
+#define GLIBC_TRIM_THRESHOLD (128 * KIB)
+
+static struct {
+    size_t trim_threshold;
+    size_t top_pad;
+    size_t mmap_threshold;
+    bool stops_adapting;
+} asked;
+
+/* The trim threshold and the pad say how much to keep. A program sets a low mmap threshold to get
+ * freed memory back at once, and a high one to avoid page faults. */
+static void apply_keep(void)
+{
+    if (settings.has_keep)
+        heap_set_keep(settings.keep, settings.keep);
+    else if (asked.stops_adapting)
+        heap_set_keep(max_size(asked.trim_threshold, asked.top_pad),
+                      max_size(max_size(asked.trim_threshold, asked.top_pad),
+                               max_size(asked.mmap_threshold, 16 * GLIBC_TRIM_THRESHOLD)));
+    else
+        heap_set_keep(asked.top_pad, SIZE_MAX);
+}
+
+/* False if the parameter means nothing here. */
+static bool apply(enum parameter parameter, size_t value)
+{
+    switch (parameter) {
+    case TRIM_THRESHOLD:
+        asked.trim_threshold = value;
+        asked.stops_adapting = true;
+        break;
+    case MMAP_THRESHOLD:
+        asked.mmap_threshold = value;
+        asked.stops_adapting = true;
+        break;
+    case TOP_PAD:
+        asked.top_pad = value;
+        break;
+    case MMAP_MAX:
+        /* Every block of ours is already cut from memory that can be kept. */
+        return true;
+    case PERTURB:
+        routing_perturb((unsigned char)value);
+        return true;
+    case ARENA_MAX:
+        if (value > 0)
+            heap_set_shard_count(value);
+        return true;
+    default:
+        return false;
+    }
+    apply_keep();
+    return true;
+}
+
+/* Like glibc, ignores a value that is no number. */
+static void apply_text(enum parameter parameter, const char *text)
+{
+    char number[32] = "";
+    size_t length = strcspn(text, ":");
+    size_t value = SIZE_MAX;
+    if (length < sizeof number &&
+        (strcmp(memcpy(number, text, length), "-1") == 0 || !parse_size(number, &value)))
+        apply(parameter, value);
+}
+
+void tuning_start(void)
+{
+    static const struct {
+        enum parameter parameter;
+        const char *variable;
+        const char *tunable;
+    } names[] = {
+        {TRIM_THRESHOLD, "MALLOC_TRIM_THRESHOLD_", "glibc.malloc.trim_threshold="},
+        {TOP_PAD, "MALLOC_TOP_PAD_", "glibc.malloc.top_pad="},
+        {MMAP_THRESHOLD, "MALLOC_MMAP_THRESHOLD_", "glibc.malloc.mmap_threshold="},
+        {PERTURB, "MALLOC_PERTURB_", "glibc.malloc.perturb="},
+        {ARENA_MAX, "MALLOC_ARENA_MAX", "glibc.malloc.arena_max="},
+    };
+    apply_keep();
+    const char *tunables = secure_getenv("GLIBC_TUNABLES");
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const char *text = tunables ? strstr(tunables, names[i].tunable) : NULL;
+        text = text ? text + strlen(names[i].tunable) : secure_getenv(names[i].variable);
+        if (text)
+            apply_text(names[i].parameter, text);
+    }
+}
+
+int tuning_set(int parameter, int value)
+{
+    bool is_ours = apply(parameter, (size_t)(ptrdiff_t)value);
+    /* libc's own settings must stay as they are while it supplies only our regions. */
+    if ((is_ours && backend.maps_big_blocks && !settings.passthrough) || !libc_allocator()->tune)
+        return 1;
+    return libc_allocator()->tune(parameter, value);
+}
