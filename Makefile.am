@@ -60,9 +60,9 @@ modes_sources = src/modes/counted/counted.c src/modes/counted/counters.c \
 runtime_sources = src/runtime/fork.c src/runtime/fork.h src/runtime/meters.c src/runtime/meters.h \
 	src/runtime/reserve.c src/runtime/reserve.h src/runtime/routing.c src/runtime/routing.h \
 	src/runtime/startup.c src/runtime/startup.h src/runtime/tuning.c src/runtime/tuning.h
-dispatch_sources = src/dispatch/decay.c src/dispatch/decay.h src/dispatch/fast.c \
-	src/dispatch/fast.h src/dispatch/slow.c src/dispatch/slow.h src/dispatch/standard.c \
-	src/dispatch/standard.h
+dispatch_sources = src/dispatch/counting.c src/dispatch/counting.h src/dispatch/decay.c \
+	src/dispatch/decay.h src/dispatch/fast.c src/dispatch/fast.h src/dispatch/slow.c \
+	src/dispatch/slow.h src/dispatch/standard.c src/dispatch/standard.h
 host_sources = src/host/adapt.c src/host/adapt.h src/host/constructor.c src/host/cxx_runtime.c \
 	src/host/cxx_runtime.h src/host/libc_names.c src/host/libc_names.h src/host/operators.c \
 	src/host/operators.h src/host/private_api.c src/host/private_api.h src/host/rebind.c \

@@ -1,15 +1,30 @@
 # Included by the top Makefile.am.
 
-EXTRA_PROGRAMS += bench/workload
-bench_workload_SOURCES = bench/arrays.c bench/memory.c bench/speed.c bench/workload.c \
-	bench/workload.h
+bench_programs = bench/workload$(EXEEXT) bench/programs/index$(EXEEXT) bench/sharing/run$(EXEEXT)
+EXTRA_PROGRAMS += bench/workload bench/programs/index bench/sharing/run
+
+bench_workload_SOURCES = bench/arrays.c bench/memory.c bench/plain.c bench/speed.c bench/sweep.c \
+	bench/threads.c bench/workload.c bench/workload.h
 bench_workload_CFLAGS = $(AM_CFLAGS) -fno-builtin
 
-EXTRA_DIST += bench/programs/job.cpp bench/programs/job.py bench/programs/job.sql \
-	bench/driver/__main__.py bench/driver/chart.py bench/driver/contenders.py \
-	bench/driver/measure.py bench/driver/suites.py bench/driver/tables.py
-CLEANFILES += bench/chart.svg
+bench_programs_index_SOURCES = bench/programs/index.cpp
 
-.PHONY: bench
-bench: all bench/workload$(EXEEXT)
-	$(PYTHON) -B $(srcdir)/bench/driver --chart bench/chart.svg $(BENCH_FLAGS)
+# The library with every write reported to bench/sharing/watch.c.
+EXTRA_LTLIBRARIES = bench/sharing/libwatched.la
+bench_sharing_libwatched_la_SOURCES = $(libcore_la_SOURCES) $(backend_sources) bench/sharing/main.c
+bench_sharing_libwatched_la_CFLAGS = $(library_cflags) -I$(srcdir)/bench -fsanitize=thread
+bench_sharing_run_SOURCES = bench/sharing/watch.c bench/sharing/watch.h bench/threads.c
+bench_sharing_run_CFLAGS = $(AM_CFLAGS) -fno-builtin
+bench_sharing_run_LDFLAGS = -Wl,--wrap=memcpy
+bench_sharing_run_LDADD = bench/sharing/libwatched.la
+
+EXTRA_DIST += bench/programs/job.cpp bench/programs/job.jq bench/programs/job.pl \
+	bench/programs/job.py bench/programs/job.sql \
+	bench/driver/__main__.py bench/driver/chart.py bench/driver/contenders.py \
+	bench/driver/measure.py bench/driver/sharing.py bench/driver/suites.py bench/driver/tables.py
+CLEANFILES += bench/*.svg $(EXTRA_LTLIBRARIES)
+
+.PHONY: bench bench-programs
+bench-programs: $(bench_programs)
+bench: all bench-programs
+	$(PYTHON) -B $(srcdir)/bench/driver --charts bench $(BENCH_FLAGS)

@@ -2,7 +2,6 @@
 #include "base/compiler.h"
 #include "workload.h"
 
-#include <pthread.h>
 #include <sched.h>
 
 #define CALLS 16000000
@@ -90,18 +89,6 @@ static size_t core_count(void)
     return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (size_t)CPU_COUNT(&cores) : 1;
 }
 
-static void run_threads(size_t count, void *(*body)(void *index))
-{
-    pthread_t *threads = allocate_plain(count * sizeof *threads);
-    for (size_t i = 0; i < count; i++) {
-        if (pthread_create(&threads[i], NULL, body, (void *)i) != 0)
-            fail_workload("cannot start a thread");
-    }
-    for (size_t i = 0; i < count; i++)
-        pthread_join(threads[i], NULL);
-    free(threads);
-}
-
 static size_t calls_per_thread;
 
 static void *churn_in_thread(void *index)
@@ -139,35 +126,14 @@ static void batch(void)
     }
 }
 
-/* Blocks cross in parcels, so that the queue's own cost stays small. */
-static struct parcel {
-    CACHE_ALIGNED atomic_bool full;
-    void *blocks[255];
-} parcels[16];
-
-static void *produce_or_consume(void *is_consumer)
+static void *next_small_64(uint64_t *random)
 {
-    uint64_t random = 1;
-    for (size_t turn = 0; turn < CALLS / 4 / COUNT_OF(parcels[0].blocks); turn++) {
-        struct parcel *parcel = &parcels[turn % COUNT_OF(parcels)];
-        while (atomic_load(&parcel->full) != (is_consumer != NULL))
-            sched_yield();
-        for (size_t i = 0; i < COUNT_OF(parcel->blocks); i++) {
-            if (!is_consumer)
-                parcel->blocks[i] = small_64(&random);
-            else if (*(volatile char *)parcel->blocks[i] == 1)
-                free(parcel->blocks[i]);
-            else
-                fail_workload("a live block was overwritten");
-        }
-        atomic_store(&parcel->full, !is_consumer);
-    }
-    return NULL;
+    return small_64(random);
 }
 
 static void cross_thread(void)
 {
-    run_threads(2, produce_or_consume);
+    pass_between_threads(CALLS / 4, next_small_64);
 }
 
 const struct workload speed_workloads[] = {

@@ -38,7 +38,8 @@ static void print_owner(const char *function)
 
 static const struct workload *find_workload(const char *name)
 {
-    const struct workload *lists[] = {speed_workloads, memory_workloads, array_workloads, NULL};
+    const struct workload *lists[] = {speed_workloads, memory_workloads, array_workloads,
+                                      plain_workloads, NULL};
     for (const struct workload **list = lists; *list; list++) {
         for (const struct workload *workload = *list; workload->name; workload++) {
             if (strcmp(workload->name, name) == 0)
@@ -60,11 +61,13 @@ int main(int argc, char **argv)
         print_owner("free");
         return EXIT_SUCCESS;
     }
-    const struct workload *workload = find_workload(argv[1]);
     if (argc > 2)
         plain_align = strtoul(argv[2], NULL, 10);
     restart_clock();
-    workload->run();
+    if (strncmp(argv[1], "sweep", strlen("sweep")) == 0)
+        run_sweep(argv[1] + strlen("sweep"));
+    else
+        find_workload(argv[1])->run();
     printf("%.6f\n", now() - started);
     return EXIT_SUCCESS;
 }

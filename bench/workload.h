@@ -14,6 +14,16 @@ struct workload {
 extern const struct workload speed_workloads[];
 extern const struct workload memory_workloads[];
 extern const struct workload array_workloads[];
+extern const struct workload plain_workloads[];
+
+/* `shape` is what follows "sweep" in the workload's name. */
+void run_sweep(const char *shape);
+
+/* Each thread is given its number. */
+void run_threads(size_t count, void *(*body)(void *index));
+
+/* One thread allocates this many blocks, and another frees them. */
+void pass_between_threads(size_t blocks, void *(*next)(uint64_t *random));
 
 _Noreturn void fail_workload(const char *problem);
 

@@ -74,7 +74,7 @@ struct aligned_rule_stats {
 /* The counters of the report. Later releases only add members at the end. */
 struct aligned_stats {
     uint64_t size;       /* how many bytes of this structure were filled */
-    const char *backend; /* "libc" or "jemalloc"; all strings are static */
+    const char *backend; /* "libc", "jemalloc" or a file name; all strings are static */
     struct aligned_tally total;
     uint64_t failures;
     uint64_t frees;
@@ -88,13 +88,15 @@ struct aligned_stats {
     struct aligned_tally by_entry_point[32];
     uint64_t rule_count;
     struct aligned_rule_stats rules[16];
+    struct aligned_tally from_heap; /* these two add up to the total */
+    struct aligned_tally from_backend;
 };
 
 /* Fills `*stats`; pass sizeof *stats as `size`. It writes exactly `size` bytes, and sets members
  * that this release does not know to zero.
  *
- * Counting slows every allocation, so it begins only with the first call of this function, or at
- * start-up if ALIGNED_REPORT is set. A forked child counts from zero.
+ * Counting slows every allocation a little, so it begins only with the first call of this function,
+ * or at start-up if ALIGNED_REPORT is set. A forked child counts from zero.
  *
  * Returns 0; EINVAL if stats is NULL or size is below 8; ENOTSUP if libaligned is not the process's
  * allocator, as when it was only dlopened. */

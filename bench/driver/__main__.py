@@ -6,9 +6,17 @@ from dataclasses import replace
 from pathlib import Path
 
 import contenders
+import sharing
 from measure import Result, measure, summarise
 from suites import Suite, all_suites
 from tables import Results, describe
+
+
+def named_library(text: str) -> tuple[str, Path]:
+    name, _, file = ("", "", text) if Path(text).is_file() else text.rpartition("=")
+    if not Path(file).is_file():
+        raise argparse.ArgumentTypeError(f"{file}: no such file")
+    return name or Path(file).name, Path(file)
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -17,15 +25,17 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--build", type=Path, default=Path(), help="the build directory")
     parser.add_argument("--rounds", type=int, default=5, help="runs of each (default 5)")
     parser.add_argument(
-        "--peer", type=Path, action="append", default=[], help="another allocator's shared object"
+        "--peer",
+        type=named_library,
+        action="append",
+        default=[],
+        metavar="[NAME=]FILE",
+        help="another allocator's shared object",
     )
-    parser.add_argument("--chart", type=Path, help="where to draw the aligned workloads")
+    parser.add_argument("--charts", type=Path, help="a directory to draw the charts in")
     arguments = parser.parse_args()
     if arguments.rounds < 1:
         parser.error("--rounds must be at least 1")
-    for peer in arguments.peer:
-        if not peer.is_file():
-            parser.error(f"--peer {peer}: no such file")
     return arguments
 
 
@@ -37,7 +47,7 @@ def working(candidates: list[contenders.Contender], build: Path) -> list[contend
 
 
 def select(suites: list[Suite], wanted: list[str]) -> list[Suite]:
-    known = [suite.name for suite in suites]
+    known = [*(suite.name for suite in suites), "sharing"]
     paths = [f"{suite.name}/{case.name}" for suite in suites for case in suite.cases]
     for name in wanted:
         if name not in known + paths:
@@ -74,17 +84,19 @@ def main() -> int:
     ours = working(contenders.ours(build), build)
     if not ours:
         sys.exit(f"no working libaligned in {build}; run make first")
-    peers = working(contenders.peers(arguments.peer), build)
+    peers = working(contenders.peers(dict(arguments.peer)), build)
     we_failed = False
     for suite in select(all_suites(build, ours, peers), arguments.only):
         results = run(suite, arguments.rounds)
         print(describe(suite, results), flush=True)
         our_names = [contender.name for contender in suite.contenders if contender.ours]
         we_failed |= any(row[name].failure for row in results.values() for name in our_names)
-        if suite.name == "aligned" and arguments.chart:
+        if suite.is_drawn and arguments.charts:
             import chart  # Only this needs matplotlib.
 
-            chart.draw(suite, results, arguments.chart)
+            chart.draw(suite, results, arguments.charts / f"{suite.name}.svg")
+    if not arguments.only or "sharing" in arguments.only:
+        print(sharing.describe(build))
     return int(we_failed)
 
 

@@ -48,6 +48,12 @@ def ours(build: Path) -> list[Contender]:
     ]
 
 
-def peers(extra_libraries: list[Path]) -> list[Contender]:
-    known = [Contender(name, (library,)) for name, library in PEER_LIBRARIES.items()]
-    return known + [Contender(path.name, (str(path.resolve()),)) for path in extra_libraries]
+def peers(extra_libraries: dict[str, Path]) -> list[Contender]:
+    """An extra library whose name starts with a known one, as "mimalloc 3.4" does, replaces it."""
+    libraries = {
+        name: library
+        for name, library in PEER_LIBRARIES.items()
+        if not any(extra.startswith(name) for extra in extra_libraries)
+    }
+    libraries |= {name: str(path.absolute()) for name, path in extra_libraries.items()}
+    return [Contender(name, (library,)) for name, library in libraries.items()]

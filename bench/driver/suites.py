@@ -18,14 +18,15 @@ class Suite:
     title: str
     cases: list[Case]
     contenders: list[Contender]
-    # Our figures are divided by this contender's; by the best peer's if it is "best", and by that
-    # of the bare backend if it is "backend".
+    # Our figures are divided by this contender's or, if it is "best", by the fastest peer's
+    # time and the peers' median memory.
     baseline: str = "best"
     shows_time: bool = True
     shows_memory: bool = False
+    is_drawn: bool = False
 
 
-def real_programs() -> list[Case]:
+def real_programs(build: Path) -> list[Case]:
     transcode = (
         "ffmpeg -nostdin -v error -f lavfi -i testsrc2=size=1280x720:duration=4 -f lavfi"
         " -i sine=duration=4 -vf scale=960:540 -c:v libx264 -preset veryfast -c:a aac -f null -"
@@ -35,12 +36,29 @@ def real_programs() -> list[Case]:
         "sqlite3": ["sqlite3", ":memory:", f".read '{PROGRAMS / 'job.sql'}'"],
         "g++": ["g++", "-O1", "-S", "-o-", str(PROGRAMS / "job.cpp")],
         "ffmpeg": transcode.split(),
+        "perl": ["perl", str(PROGRAMS / "job.pl")],
+        "jq": ["jq", "-n", "-f", str(PROGRAMS / "job.jq")],
+        "index": [str(build / "bench/programs/index")],
     }
     return [
         Case(name, tuple(command), prints_own_time=False)
         for name, command in commands.items()
         if shutil.which(command[0])
     ]
+
+
+def sweep_shapes() -> list[str]:
+    """Every size with few and with many blocks, then big alignments, then many threads."""
+    sizes = [16, 200, 3000, 16_000, 100_000, 300_000, 1 << 20, 5 << 20, 40 << 20, 300 << 20]
+    shapes = []
+    for size in sizes:
+        most = min(3_000_000, (600 << 20) // size)
+        shapes += [(size, 0, live, 1) for live in sorted({1, min(100, most), most})]
+    for size in (200, 16_000, 1 << 20):
+        shapes += [(size, align, 500, 1) for align in (64, 4096, 1 << 17, 1 << 21)]
+    for size, live in ((200, 200_000), (16_000, 20_000), (300_000, 2000)):
+        shapes += [(size, 0, live, threads) for threads in (2, 16, 256, 2000)]
+    return ["sweep-" + "-".join(map(str, shape)) for shape in shapes]
 
 
 def all_suites(build: Path, ours: list[Contender], peers: list[Contender]) -> list[Suite]:
@@ -51,7 +69,7 @@ def all_suites(build: Path, ours: list[Contender], peers: list[Contender]) -> li
         return [Case(name, (workload, name)) for name in names.split()]
 
     def named(*names: str) -> list[Contender]:
-        return [peer for peer in (GLIBC, *peers) if peer.name in names]
+        return [peer for peer in (GLIBC, *peers) if peer.name.startswith(names)]
 
     def through_launcher(option: str) -> Contender:
         return Contender(option, launcher=(launcher, option), ours=True)
@@ -60,13 +78,48 @@ def all_suites(build: Path, ours: list[Contender], peers: list[Contender]) -> li
     under_64 = [contender.with_variables(ALIGNED_MIN_ALIGN="64") for contender in ours]
     launched = replace(GLIBC, name="aligned-run", launcher=(launcher,), ours=True)
     tunable = Contender("glibc tunable", variables={"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"})
+    on_libc = [ours[0], GLIBC, *peers]
+    counting = replace(ours[0].with_variables(ALIGNED_REPORT="/dev/null"), name="counting")
+    plain_patterns = "churn-plain trees small-realloc small-calloc mid-buffers"
     return [
+        Suite(
+            "programs",
+            "Whole programs, with no option",
+            real_programs(build),
+            on_libc,
+            shows_memory=True,
+            is_drawn=True,
+        ),
+        Suite(
+            "plain",
+            "Plain malloc, with no option",
+            cases(f"{plain_patterns} producer-consumer thread-turnover false-sharing"),
+            on_libc,
+            shows_memory=True,
+            is_drawn=True,
+        ),
+        Suite(
+            "sweep",
+            "Sizes, alignments, live blocks and threads",
+            cases(" ".join(sweep_shapes())),
+            [ours[0], GLIBC],
+            baseline="glibc",
+            shows_memory=True,
+            is_drawn=True,
+        ),
+        Suite(
+            "counting",
+            "Counting, as for the report",
+            cases("churn-plain churn-64 trees"),
+            [counting, replace(ours[0], ours=False)],
+        ),
         Suite(
             "aligned",
             "Aligned workloads",
             cases("pair churn-32 churn-64 every-core mixed io-buffers batch cross-thread tensors"),
             everyone,
             shows_memory=True,
+            is_drawn=True,
         ),
         Suite(
             "memory",
@@ -77,24 +130,10 @@ def all_suites(build: Path, ours: list[Contender], peers: list[Contender]) -> li
             shows_memory=True,
         ),
         Suite(
-            "scaling",
-            "Scaling",
-            cases("churn-64 churn-10k-live every-core 64-threads"),
-            [*ours, *peers],
-            shows_memory=True,
-        ),
-        Suite(
-            "minimum",
-            "Plain malloc under -a 64",
-            cases("churn-plain"),
-            under_64 + named("tcmalloc"),
-        ),
-        Suite(
-            "no-rule",
-            "Plain malloc with no rule",
-            cases("churn-plain"),
-            ours + named("glibc", "jemalloc"),
-            baseline="backend",
+            "passed-on",
+            "Plain calls that go to jemalloc",
+            cases("churn-plain trees small-realloc"),
+            [*ours[1:], Contender("jemalloc", ours[-1].preload[1:])],
         ),
         Suite(
             "realloc",
@@ -111,16 +150,16 @@ def all_suites(build: Path, ours: list[Contender], peers: list[Contender]) -> li
             baseline="jemalloc",
         ),
         Suite(
-            "programs",
+            "programs-64",
             "Real programs under -a 64",
-            real_programs(),
+            real_programs(build),
             [*under_64, GLIBC],
             shows_memory=True,
         ),
         Suite(
             "modes",
             "Real programs under --exact and --diagnose",
-            real_programs(),
+            real_programs(build),
             [through_launcher("--exact"), through_launcher("--diagnose"), GLIBC],
             shows_memory=True,
         ),

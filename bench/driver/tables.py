@@ -24,12 +24,12 @@ def ratio(suite: Suite, row: dict[str, Result], of: Contender, metric: Metric) -
     """None if the contender or its baseline has no figure."""
     if suite.baseline == "best":
         names = [contender.name for contender in suite.contenders if not contender.ours]
-    elif suite.baseline == "backend":
-        names = ["jemalloc" if of.name.endswith("jemalloc") else "glibc"]
     else:
         names = [suite.baseline]
     figures = [metric(row[name]) for name in names if name in row and not row[name].failure]
-    return metric(row[of.name]) / min(figures) if figures and not row[of.name].failure else None
+    if not figures or row[of.name].failure:
+        return None
+    return metric(row[of.name]) / (statistics.median if metric is mebibytes else min)(figures)
 
 
 def cell(suite: Suite, row: dict[str, Result], of: Contender, metric: Metric) -> str:
@@ -60,7 +60,7 @@ def table(suite: Suite, results: Results, unit: str, metric: Metric) -> str:
 
 
 def describe(suite: Suite, results: Results) -> str:
-    baselines = {"best": "the best peer", "backend": "the bare backend"}
+    baselines = {"best": "the fastest peer, and to the peers' median memory,"}
     peers = [contender.name for contender in suite.contenders if not contender.ours]
     baseline = peers[0] if len(peers) == 1 else baselines.get(suite.baseline, suite.baseline)
     parts = [f"### {suite.title}", f"Ratios to {baseline} are in brackets."]

@@ -1,5 +1,7 @@
 #include "dispatch/fast.h"
 
+#include "dispatch/counting.h"
+
 /* realloc gives a block that grows by less than half that much room, from this size up. */
 #define ROOMY_MIN 64
 
@@ -7,32 +9,38 @@
 static NOINLINE void *malloc_from_backend(size_t size)
 {
     void *block = backend.allocate(max_size(size, MALLOC_ALIGN));
-    return LIKELY(block) ? block : dispatch_allocate(size, 0, ENTRY_MALLOC);
+    return LIKELY(block) ? block : dispatch_allocate_slowly(size, 0, ENTRY_MALLOC);
+}
+
+void *dispatch_allocate(size_t size, size_t align, enum entry entry)
+{
+    return (PEEK(routing.only_counts) ? counting_allocate : dispatch_allocate_slowly)(size, align,
+                                                                                      entry);
 }
 
 void *dispatch_malloc_other(size_t size)
 {
+    if (UNLIKELY(PEEK(routing.only_counts)))
+        return counting_malloc(size);
     if (size < ACQUIRE(routing.backend_below))
         return malloc_from_backend(size);
     void *block = size >= settings.backend_below ? dispatch_from_cache(size, 1) : NULL;
-    return LIKELY(block) ? block : dispatch_allocate(size, 0, ENTRY_MALLOC);
-}
-
-ALWAYS_INLINE bool push(size_t size_class, void *block)
-{
-    return size_class < CLASS_FIRST_MEDIUM ? cache_push_small(thread_cache, size_class, block)
-                                           : cache_push_medium(thread_cache, size_class, block);
+    return LIKELY(block) ? block : dispatch_allocate_slowly(size, 0, ENTRY_MALLOC);
 }
 
 void dispatch_free_other(void *block)
 {
     if (!block)
         return;
+    if (UNLIKELY(PEEK(routing.only_counts))) {
+        counting_free(block);
+        return;
+    }
     size_t size_class = page_map_class(block);
     if (size_class == CLASS_NONE) {
         free_function *release = atomic_load_explicit(&routing.backend_free, memory_order_acquire);
         (LIKELY(release) ? release : dispatch_free_slowly)(block);
-    } else if (UNLIKELY(PEEK(routing.free_window) == 0 || !push(size_class, block))) {
+    } else if (UNLIKELY(PEEK(routing.free_window) == 0 || !push_for(size_class, block))) {
         dispatch_free_slowly(block);
     }
 }
@@ -64,7 +72,8 @@ void *dispatch_resize(void *block, size_t size, size_t align, enum entry entry)
     if (UNLIKELY(size_class == CLASS_NONE) && align == 0 && size < ACQUIRE(routing.backend_below))
         return resize_in_backend(block, size, entry);
     size_t last = (size - 1) | (max_size(align, 1) - 1);
-    bool is_for_cache = last < PEEK(routing.aligned_below) && (align != 0 || size >= settings.backend_below);
+    bool is_for_cache =
+        last < PEEK(routing.aligned_below) && (align != 0 || size >= settings.backend_below);
     if (UNLIKELY(!is_for_cache || !is_live_small_block(size_class, block)))
         return dispatch_reallocate(block, size, align, entry);
 

@@ -10,6 +10,7 @@
 #include <string.h>
 
 /* The second tier, for calls that are common but not the commonest. Also without locks. */
+void *dispatch_allocate(size_t size, size_t align, enum entry entry);
 void *dispatch_malloc_other(size_t size);
 void dispatch_free_other(void *block);
 void *dispatch_resize(void *block, size_t size, size_t align, enum entry entry);
@@ -51,11 +52,19 @@ ALWAYS_INLINE void *dispatch_plain_from_cache(size_t size, size_t bound)
     return LIKELY(size < bound) ? pop_for(size, small_class_of(size), true) : NULL;
 }
 
+/* Takes any class. */
+ALWAYS_INLINE bool push_for(size_t size_class, void *block)
+{
+    return LIKELY(size_class < CLASS_FIRST_MEDIUM)
+               ? cache_push_small(thread_cache, size_class, block)
+               : cache_push_medium(thread_cache, size_class, block);
+}
+
 ALWAYS_INLINE void *dispatch_malloc(size_t size)
 {
     if (LIKELY(size < PEEK(routing.malloc_below))) {
         void *block = pop_for(size, small_class_of(size), true);
-        return LIKELY(block) ? block : dispatch_allocate(size, 0, ENTRY_MALLOC);
+        return LIKELY(block) ? block : dispatch_allocate_slowly(size, 0, ENTRY_MALLOC);
     }
     if (LIKELY(size < ACQUIRE(routing.jump_below)))
         return backend.allocate(max_size(size, MALLOC_ALIGN));

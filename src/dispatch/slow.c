@@ -10,13 +10,6 @@
 
 THREAD_LOCAL unsigned char dispatch_announced_entry;
 
-static enum entry take_announced_entry(enum entry called)
-{
-    unsigned announced = dispatch_announced_entry;
-    dispatch_announced_entry = 0;
-    return announced != 0 ? announced - 1 : called;
-}
-
 /* For a call from inside start-up, and for a block that was allocated then. */
 static COLD void *serve_with_reserve(void *old, const struct request *request)
 {
@@ -33,19 +26,20 @@ static void *serve(void *old, size_t size, size_t align, unsigned flags, enum en
 {
     int saved_errno = errno;
     bool has_started = startup_ensure();
-    struct request request = request_for(size, align, flags, take_announced_entry(entry));
+    struct request request = request_for(size, align, flags, dispatch_take_announced_entry(entry));
     void *block = NULL;
     if (UNLIKELY(!has_started || (old && reserve_owns(old))))
         block = serve_with_reserve(old, &request);
     else
-        block = old ? routing_mode()->reallocate(old, &request) : routing_mode()->allocate(&request);
+        block =
+            old ? routing_mode()->reallocate(old, &request) : routing_mode()->allocate(&request);
     if (LIKELY(has_started))
         routing_note_heap_use();
     errno = block ? saved_errno : ENOMEM;
     return block;
 }
 
-void *dispatch_allocate(size_t size, size_t align, enum entry entry)
+void *dispatch_allocate_slowly(size_t size, size_t align, enum entry entry)
 {
     return serve(NULL, size, align, 0, entry);
 }

@@ -7,7 +7,7 @@
 #include "base/entry.h"
 #include "runtime/routing.h"
 
-void *dispatch_allocate(size_t size, size_t align, enum entry entry);
+void *dispatch_allocate_slowly(size_t size, size_t align, enum entry entry);
 void *dispatch_allocate_zeroed(size_t size, size_t align, enum entry entry);
 /* Accepts NULL. Size 0 gives a minimal block. */
 void *dispatch_reallocate(void *block, size_t size, size_t align, enum entry entry);
@@ -27,6 +27,15 @@ ALWAYS_INLINE void dispatch_announce(enum entry entry)
 {
     if (UNLIKELY(LOAD_RELAXED(routing.names_entries)))
         dispatch_announced_entry = (unsigned char)(entry + 1);
+}
+
+ALWAYS_INLINE enum entry dispatch_take_announced_entry(enum entry called)
+{
+    unsigned announced = dispatch_announced_entry;
+    if (LIKELY(announced == 0))
+        return called;
+    dispatch_announced_entry = 0;
+    return announced - 1;
 }
 
 /* The size passed to a sized free is otherwise ignored: a rule may have put the block in a bigger

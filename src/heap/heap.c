@@ -100,3 +100,9 @@ void *heap_allocate_record(size_t size)
 {
     return metadata_reserve(thread_cache->shard, size);
 }
+
+void **heap_thread_slot(void)
+{
+    struct cache *cache = thread_own_cache();
+    return cache ? &cache->slot : NULL;
+}

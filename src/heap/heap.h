@@ -17,7 +17,8 @@
 /* There is no background thread, so every so many frees look at the clock instead. */
 #define FREES_PER_UPKEEP 1024
 
-/* `has_huge_pool` says that big blocks will ask for huge pages, and that others must not get any. */
+/* `has_huge_pool` says that big blocks will ask for huge pages, and that others must not get any.
+ */
 void heap_start(bool has_huge_pool);
 /* False if the kernel gives this process no transparent huge pages. */
 bool heap_start_huge_pages(void);
@@ -56,6 +57,10 @@ size_t heap_huge_page_growth(void);
 /* Zeroed memory that is never freed, aligned to a cache line. NULL if memory ran out. */
 void *heap_allocate_record(size_t size);
 
+/* A pointer for the caller to keep with this thread's cache. It starts as NULL, and passes with the
+ * cache to a later thread. NULL if this thread has no cache. */
+void **heap_thread_slot(void);
+
 /* Lets kept memory decay if that is due, and says whether it was. The slow paths call it. */
 bool heap_upkeep(void);
 
@@ -65,8 +70,8 @@ bool heap_trim(void);
 /* A request of this size has failed. Gives back what is kept if that could help, and says so. */
 bool heap_make_room(size_t size);
 
-/* The heap's gauges, in bytes. They are updated only where batches move, so they cost the fast paths
- * nothing, and reading them visits every thread's cache. */
+/* The heap's gauges, in bytes. They are updated only where batches move, so they cost the fast
+ * paths nothing, and reading them visits every thread's cache. */
 struct heap_usage {
     size_t live;         /* the usable size of the program's blocks */
     size_t kept;         /* freed, and resident for reuse */

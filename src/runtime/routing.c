@@ -79,7 +79,8 @@ static void update(bool heap_is_used)
     bool is_open = !sees_every_call && !routing.is_counting;
     bool uses_backend = settings.backend_below != 0 || settings.passthrough;
     routing.names_entries = settings.diagnose || routing.is_counting;
-    routing.only_counts = routing.is_counting && !sees_every_call && !settings.passthrough;
+    POKE(routing.only_counts,
+         routing.is_counting && !sees_every_call && !settings.passthrough && !reserve_is_used());
     routing.mode = choose_mode();
     /* Only the slow path can tell the reserve's blocks from the backend's. */
     open_backend_paths(is_open && uses_backend && !reserve_is_used(), !heap_is_used);

@@ -42,7 +42,7 @@ struct routing {
     atomic_bool names_entries;
     atomic_bool is_counting;
     /* Counting is all that stands between a call and the cache. */
-    atomic_bool only_counts;
+    bool only_counts;
 
     /* Classes, by the size after rounding up to the alignment, in whole steps. */
     uint8_t small[SMALL_MAX / SMALL_STEP + 1];

@@ -4,7 +4,7 @@
 #include "heap/pages/granule.h"
 
 #define FIRST_ALLOWANCE (8 * MIB / GRANULE)
-#define REPORT_STEP_MAX (MIB / GRANULE)
+#define REPORT_STEP_MAX (16 * MIB / GRANULE)
 /* A purge goes this far below the allowance, so that the next frees make no system call. */
 #define PURGE_MARGIN_MAX (4 * MIB / GRANULE)
 
@@ -42,7 +42,7 @@ size_t keep_ceiling(void)
 bool keep_note_idle(size_t change)
 {
     size_t distance = min_size(change, -change);
-    if (distance <= min_size(REPORT_STEP_MAX, keep_ceiling() / 64))
+    if (distance <= min_size(keep_allowance() / 16, REPORT_STEP_MAX))
         return false;
     ADD_RELAXED(keep.idle, change);
     return true;

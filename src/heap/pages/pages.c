@@ -16,6 +16,8 @@
 #define DENSE_FROM (4 * MIB / GRANULE)
 #define DENSE_REGION_MIN (8 * MIB / GRANULE)
 
+#define SURPLUS_FROM (12 * MIB / GRANULE)
+
 static struct pool *_Atomic pools[HUGE_POOL + 1];
 /* Bounds the loops over the pools. */
 static atomic_uint pools_end;
@@ -163,12 +165,18 @@ static bool grow(struct pool *pool, const struct run_request *request, struct ex
 
 /* ---- Taking and giving ---- */
 
+/* A run goes back to the pool that it came from, so threads that borrow share that pool's lock.
+ * While there is a choice, they borrow only from a real surplus, or for a block whose faults cost
+ * more. */
 static bool take_from_others(struct pool *own, const struct run_request *request,
                              enum region_set set, unsigned kinds, struct extent *extent,
                              struct dirt *dirt)
 {
+    bool is_choosy = set == REGION_IDLE && request->kind != REGION_BIG && keep_floor() == 0;
+    size_t least_idle = is_choosy ? SURPLUS_FROM : 0;
     FOR_EACH_POOL (pool) {
         if (pool != own && pool->is_huge == own->is_huge &&
+            LOAD_RELAXED(pool->idle) >= least_idle &&
             pool_take(pool, request, set, kinds, extent, dirt))
             return true;
     }

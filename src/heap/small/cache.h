@@ -13,15 +13,16 @@
 
 enum bin_miss { MISS_NONE, MISS_EMPTY, MISS_FULL };
 
-/* What only the slow paths need of a bin. Its blocks are in the slots from `first` up to its top. */
+/* What only the slow paths need of a bin. Its blocks are in the slots from `first` up to its top.
+ */
 struct bin {
     void **slots;
     uintptr_t top_at_last_sweep;
     uint16_t capacity;
     uint16_t first;
     uint8_t last_miss;
-    /* The thread has only freed blocks of this class, so they are other threads'. Reusing them would
-     * have it share cache lines with those threads. */
+    /* The thread has only freed blocks of this class, so they are other threads'. Reusing them
+     * would have it share cache lines with those threads. */
     bool is_remote;
 };
 
@@ -34,8 +35,9 @@ struct cache {
     uintptr_t small_limit[CLASS_END];
     uintptr_t medium_limit[CLASS_END];
     int32_t frees_until_upkeep;
+    void *slot; /* see heap_thread_slot */
 
-    struct lock lock;
+    CACHE_ALIGNED struct lock lock;
     unsigned shard;
     bool is_draining; /* its shard is shrinking, so its bins stay small */
     size_t capacity_bytes;
@@ -43,7 +45,10 @@ struct cache {
     struct bin bins[CLASS_END];
 };
 
-#define CACHE_WITHOUT_BINS {.bottom = {[0 ... CLASS_END - 1] = BIN_CLOSED}}
+#define CACHE_WITHOUT_BINS                                                                         \
+    {                                                                                              \
+        .bottom = { [0 ... CLASS_END - 1] = BIN_CLOSED }                                           \
+    }
 
 /* NULL if the bin is empty. */
 ALWAYS_INLINE void *cache_pop(struct cache *cache, size_t size_class, bool is_small)

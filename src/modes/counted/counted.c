@@ -8,11 +8,17 @@ static const struct mode *_Atomic inner;
 
 static void *counted(void *block, const struct request *request)
 {
-    if (block)
-        counters_add_allocation(request->entry, request->size, request->asked_align,
-                                request->flags & BLOCK_HUGE);
-    else
-        counters_add_failure();
+    struct counters *counters = counters_begin();
+    if (block) {
+        counters_add_allocation(counters, request->entry, request->size, request->asked_align);
+        if (request->flags & BLOCK_HUGE)
+            tally_add(&counters->on_huge_pages, request->size);
+        if (!heap_owns(block))
+            tally_add(&counters->from_backend, request->size);
+    } else {
+        counter_add(&counters->failures, 1);
+    }
+    counters_end(counters);
     return block;
 }
 
@@ -38,7 +44,9 @@ static void *reallocate(void *block, const struct request *request)
 static void release(void *block)
 {
     before_release(block);
-    counters_add_free();
+    struct counters *counters = counters_begin();
+    counter_add(&counters->frees, 1);
+    counters_end(counters);
     inner->release(block);
 }
 

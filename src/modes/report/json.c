@@ -94,13 +94,18 @@ void format_as_json(struct buffer *out, const struct aligned_stats *stats, const
     print_string(out, program);
     buffer_print(out, ",\n  \"backend\": ");
     print_string(out, stats->backend);
-    buffer_print(out, ",\n  \"libc_redirected\": %s", settings.libc_is_redirected ? "true" : "false");
+    buffer_print(out, ",\n  \"libc_redirected\": %s",
+                 settings.libc_is_redirected ? "true" : "false");
     buffer_print(out, ",\n  \"passthrough\": %s,\n  \"exact\": %s,\n  ",
-                 settings.passthrough ? "true" : "false",
-                 settings.exact ? "true" : "false");
+                 settings.passthrough ? "true" : "false", settings.exact ? "true" : "false");
     print_tally(out, stats->total);
     buffer_print(out, ",\n  \"failures\": %" PRIu64 ",\n  \"frees\": %" PRIu64 ",\n",
                  stats->failures, stats->frees);
+    buffer_print(out, "  \"served\": {\"heap\": {");
+    print_tally(out, stats->from_heap);
+    buffer_print(out, "}, \"backend\": {");
+    print_tally(out, stats->from_backend);
+    buffer_print(out, "}},\n");
     print_rules(out, stats);
     print_entry_points(out, stats);
     print_histogram(out, "alignments", "alignment", stats->by_alignment,

@@ -85,16 +85,21 @@ static void print_memory(struct buffer *out, const struct aligned_stats *stats)
 void format_as_text(struct buffer *out, const struct aligned_stats *stats, const char *program)
 {
     buffer_print(out, "libaligned took effect in %s (pid %d): backend %s%s%s", program, getpid(),
-                 stats->backend, settings.passthrough ? ", passthrough" : "", settings.exact ? ", exact" : "");
+                 stats->backend, settings.passthrough ? ", passthrough" : "",
+                 settings.exact ? ", exact" : "");
     text_make_printable(out->bytes, "");
     buffer_print(out, "\n");
 #ifdef __GLIBC__
     if (!settings.libc_is_redirected && !settings.passthrough)
-        buffer_print(out, "  the system refused to redirect libc's own names: RTLD_DEEPBIND needs --passthrough\n");
+        buffer_print(out, "  the system refused to redirect libc's own names: RTLD_DEEPBIND needs "
+                          "--passthrough\n");
 #endif
     buffer_print(
         out, "  %" PRIu64 " allocations of %s in all, %" PRIu64 " failed, %" PRIu64 " frees\n",
         stats->total.calls, size_in_units(stats->total.bytes).text, stats->failures, stats->frees);
+    buffer_print(out, "  the heap served %" PRIu64 " (%s), the backend %" PRIu64 " (%s)\n",
+                 stats->from_heap.calls, size_in_units(stats->from_heap.bytes).text,
+                 stats->from_backend.calls, size_in_units(stats->from_backend.bytes).text);
     print_rules(out, stats);
     print_memory(out, stats);
     if (stats->total.calls > 0)
