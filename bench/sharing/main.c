@@ -55,6 +55,8 @@ static void run_round(size_t index, uint64_t *random)
     for (size_t i = 0; i < BLOCKS && !pattern->frees_at_random; i++)
         dispatch_free(blocks[(index + pattern->frees_neighbours) % thread_count][i]);
     pthread_barrier_wait(&barrier);
+    if (index == 0)
+        watch_next_round();
 }
 
 static void *work(void *index)
@@ -62,9 +64,6 @@ static void *work(void *index)
     uint64_t random = 1 + (uintptr_t)index;
     for (size_t round = 0; round < WARM_ROUNDS; round++)
         run_round((uintptr_t)index, &random);
-    if (!index)
-        watch_forget();
-    pthread_barrier_wait(&barrier);
     struct sharing before = watch_read();
     for (size_t round = 0; round < ROUNDS; round++)
         run_round((uintptr_t)index, &random);

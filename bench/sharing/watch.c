@@ -7,16 +7,19 @@
 /* Open addressing. It only has to hold the lines of records, not of blocks. */
 static struct line {
     _Atomic uintptr_t number;
-    const void *_Atomic writer; /* &several once there has been a second */
+    const void *_Atomic writer; /* the last one */
+    _Atomic unsigned written_in;
+    _Atomic unsigned shared_in;
 } lines[1 << 21];
-static const char several;
+
+static _Atomic unsigned this_round = 2;
 
 static __thread struct sharing own;
 static __thread bool is_watching;
 
-void watch_forget(void)
+void watch_next_round(void)
 {
-    memset(lines, 0, sizeof lines);
+    this_round++;
 }
 
 struct sharing watch_read(void)
@@ -31,13 +34,11 @@ static bool is_shared_after_write(uintptr_t number)
         if (lines[i].number != number &&
             !atomic_compare_exchange_strong(&lines[i].number, &found, number) && found != number)
             continue;
-        const void *writer = NULL;
-        if (lines[i].writer == &own ||
-            atomic_compare_exchange_strong(&lines[i].writer, &writer, &own))
-            return false;
-        if (writer != &several)
-            lines[i].writer = &several;
-        return true;
+        if (atomic_exchange(&lines[i].writer, &own) != &own &&
+            lines[i].written_in + 1 >= this_round)
+            lines[i].shared_in = this_round;
+        lines[i].written_in = this_round;
+        return lines[i].shared_in + 1 >= this_round;
     }
 }
 

@@ -3,14 +3,9 @@
 #include "base/libc_calls.h"
 #include "base/os.h"
 
-#include <sys/syscall.h>
-
 #if defined(__x86_64__) || defined(__i386__)
 #include <cpuid.h>
 #endif
-
-/* From <linux/membarrier.h>, which musl toolchains often lack. */
-enum { MEMBARRIER_EXPEDITED = 8, MEMBARRIER_REGISTER = 16 };
 
 /* Whether the kernel interrupts the other processors to flush their TLBs. An interrupt is a fence.
  * Arm, and AMD processors with INVLPGB, can flush without one. */
@@ -29,7 +24,7 @@ static bool flushes_by_interrupt(void)
 #endif
 }
 
-bool fence_is_harmless(void)
+bool fence_is_possible(void)
 {
     /* In a virtual machine cpuid takes microseconds, so it is asked once. */
     static atomic_int known;
@@ -39,7 +34,7 @@ bool fence_is_harmless(void)
 }
 
 /* Taking write access from a dirty page makes the kernel flush the TLB of every thread. */
-static bool fence_by_tlb_flush(void)
+bool fence_all_threads(void)
 {
     static char *page;
     size_t size = os_page_size();
@@ -49,13 +44,4 @@ static bool fence_by_tlb_flush(void)
         return false;
     *(volatile char *)page = 1;
     return libc_calls.mprotect(page, size, PROT_NONE) == 0;
-}
-
-bool fence_all_threads(void)
-{
-    if (fence_is_harmless())
-        return fence_by_tlb_flush();
-    return libc_calls.syscall(SYS_membarrier, MEMBARRIER_EXPEDITED, 0, 0) == 0 ||
-           (libc_calls.syscall(SYS_membarrier, MEMBARRIER_REGISTER, 0, 0) == 0 &&
-            libc_calls.syscall(SYS_membarrier, MEMBARRIER_EXPEDITED, 0, 0) == 0);
 }

@@ -12,10 +12,24 @@ static NOINLINE void *malloc_from_backend(size_t size)
     return LIKELY(block) ? block : dispatch_allocate_slowly(size, 0, ENTRY_MALLOC);
 }
 
+static NOINLINE void *allocate_large(size_t size, size_t align, enum entry entry)
+{
+    void *block = large_reuse(thread_cache->shard, size, max_size(align, routing.uniform_align));
+    return LIKELY(block) ? block : dispatch_allocate_slowly(size, align, entry);
+}
+
+ALWAYS_INLINE bool may_be_large(size_t size, size_t align)
+{
+    return size > MEDIUM_MAX && PEEK(routing.medium_below) != 0 && routing.uniform_align != 0 &&
+           (align != 0 || size >= settings.backend_below);
+}
+
 void *dispatch_allocate(size_t size, size_t align, enum entry entry)
 {
-    return (PEEK(routing.only_counts) ? counting_allocate : dispatch_allocate_slowly)(size, align,
-                                                                                      entry);
+    if (UNLIKELY(PEEK(routing.only_counts)))
+        return counting_allocate(size, align, entry);
+    return (may_be_large(size, align) ? allocate_large : dispatch_allocate_slowly)(size, align,
+                                                                                   entry);
 }
 
 void *dispatch_malloc_other(size_t size)
@@ -25,7 +39,17 @@ void *dispatch_malloc_other(size_t size)
     if (size < ACQUIRE(routing.backend_below))
         return malloc_from_backend(size);
     void *block = size >= settings.backend_below ? dispatch_from_cache(size, 1) : NULL;
-    return LIKELY(block) ? block : dispatch_allocate_slowly(size, 0, ENTRY_MALLOC);
+    return LIKELY(block) ? block : dispatch_allocate(size, 0, ENTRY_MALLOC);
+}
+
+/* Large blocks are rare, so each counts for many frees towards the next upkeep. */
+static NOINLINE void free_large(void *block)
+{
+    struct cache *cache = thread_cache;
+    if (cache->frees_until_upkeep > 0 && large_keep(block))
+        cache->frees_until_upkeep -= FREES_PER_UPKEEP / 16;
+    else
+        dispatch_free_slowly(block);
 }
 
 void dispatch_free_other(void *block)
@@ -40,8 +64,10 @@ void dispatch_free_other(void *block)
     if (size_class == CLASS_NONE) {
         free_function *release = atomic_load_explicit(&routing.backend_free, memory_order_acquire);
         (LIKELY(release) ? release : dispatch_free_slowly)(block);
-    } else if (UNLIKELY(PEEK(routing.free_window) == 0 || !push_for(size_class, block))) {
+    } else if (UNLIKELY(PEEK(routing.free_window) == 0)) {
         dispatch_free_slowly(block);
+    } else if (UNLIKELY(!push_for(size_class, block))) {
+        (size_class == CLASS_LARGE ? free_large : dispatch_free_slowly)(block);
     }
 }
 
@@ -49,6 +75,13 @@ static NOINLINE void *resize_in_backend(void *block, size_t size, enum entry ent
 {
     void *resized = backend.resize(block, max_size(size, MALLOC_ALIGN));
     return LIKELY(resized) ? resized : dispatch_reallocate(block, size, 0, entry);
+}
+
+static NOINLINE void *resize_large(void *block, size_t size, size_t align, enum entry entry)
+{
+    return large_stays(block, size, max_size(align, routing.uniform_align))
+               ? block
+               : dispatch_reallocate(block, size, align, entry);
 }
 
 static NOINLINE void *move(void *moved, void *block, size_t kept)
@@ -75,7 +108,9 @@ void *dispatch_resize(void *block, size_t size, size_t align, enum entry entry)
     bool is_for_cache =
         last < PEEK(routing.aligned_below) && (align != 0 || size >= settings.backend_below);
     if (UNLIKELY(!is_for_cache || !is_live_small_block(size_class, block)))
-        return dispatch_reallocate(block, size, align, entry);
+        return (size_class == CLASS_LARGE && may_be_large(size, align)
+                    ? resize_large
+                    : dispatch_reallocate)(block, size, align, entry);
 
     size_t usable = size_classes.bytes[size_class];
     size_t new_class = routing.small[last / SMALL_STEP + 1];

@@ -3,6 +3,7 @@
 
 #include "heap/large/large.h"
 #include "heap/pages/metadata.h"
+#include "heap/pages/pages.h"
 #include "heap/small/small.h"
 #include "heap/small/thread.h"
 
@@ -39,11 +40,12 @@ void heap_free(void *block)
         heap_upkeep();
         small_free(size_class, block);
     } else {
-        large_usable_size(block);
+        bool is_big = large_usable_size(block) >= BIG_MIN;
         heap_upkeep();
         large_free(block);
         /* If the program now goes quiet, its very next free lets this memory decay. */
-        thread_request_upkeep();
+        if (is_big)
+            thread_request_upkeep();
     }
 }
 

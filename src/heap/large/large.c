@@ -8,6 +8,8 @@
 #include "heap/pages/pages.h"
 #include "heap/small/span.h"
 
+#include <errno.h>
+
 /* From here up, remapping a growing block beats copying it into pages that are not resident. */
 #define REMAP_MIN MIB
 
@@ -18,6 +20,7 @@ struct large {
     size_t usable;
     size_t size; /* as last asked for */
     unsigned shard;
+    bool may_be_cached;
     struct extent extent; /* its region is NULL for a direct block */
     struct memory memory; /* only for a direct block */
 };
@@ -66,9 +69,9 @@ bool large_starts_at(const void *pointer)
 static struct large *find(const void *block)
 {
     if (UNLIKELY(!large_starts_at(block)))
-        message_abort(page_map_class(block) == CLASS_LARGE
-                          ? NOT_A_BLOCK
-                          : DOUBLE_FREE ", or a pointer that is not the start of a block",
+        message_abort(page_map_class(block) == CLASS_LARGE ? NOT_A_BLOCK
+                                                           : DOUBLE_FREE
+                          ", or a pointer that is not the start of a block",
                       block);
     return page_map_descriptor(block);
 }
@@ -151,9 +154,8 @@ void large_free(void *block)
 {
     struct large *large = find(block);
     unsigned shard = large->shard;
-    page_map_set(block, 1, CLASS_VACANT, NULL);
-    if (large->usable < BIG_MIN && large->extent.region && !large->extent.region->memory.is_huge &&
-        keep_ceiling() >= CACHES_FROM) {
+    page_map_set_class(block, CLASS_VACANT);
+    if (large->may_be_cached && large->usable < BIG_MIN) {
         POISON(block, large->usable);
         large = atomic_exchange(cache_slot(shard, large->size - 1), large);
     }
@@ -161,6 +163,23 @@ void large_free(void *block)
         STORE_RELAXED(last_released, block);
         large_empty_cache(shard);
     }
+}
+
+bool large_keep(void *block)
+{
+    struct large *large = page_map_descriptor(block);
+    if (large->block != block || !large->may_be_cached || large->usable >= BIG_MIN)
+        return false;
+    struct large *_Atomic *slot = cache_slot(large->shard, large->size - 1);
+    struct large *none = NULL;
+    if (LOAD_RELAXED(*slot))
+        return false;
+    page_map_set_class(block, CLASS_VACANT);
+    POISON(block, large->usable);
+    if (atomic_compare_exchange_strong(slot, &none, large))
+        return true;
+    page_map_set_class(block, CLASS_LARGE);
+    return false;
 }
 
 size_t large_bytes_live(unsigned shard)
@@ -184,15 +203,24 @@ static size_t next_stagger(unsigned shard, size_t size, size_t align)
     return in_page + stagger_by_pages(turn, round_up(end, GRANULE) - end);
 }
 
-static struct large *take_cached(unsigned shard, size_t size, size_t align)
+void *large_reuse(unsigned shard, size_t size, size_t align)
 {
     struct large *_Atomic *slot = cache_slot(shard, size - 1);
-    struct large *large = LOAD_RELAXED(*slot) ? atomic_exchange(slot, NULL) : NULL;
-    if (!large || (size <= large->usable && large->usable - size < 2 * GRANULE &&
-                   is_aligned(large->block, align)))
-        return large;
-    destroy(large);
-    return NULL;
+    struct large *large =
+        size < BIG_MIN && LOAD_RELAXED(*slot) ? atomic_exchange(slot, NULL) : NULL;
+    if (!large)
+        return NULL;
+    if (size > large->usable || large->usable - size >= 2 * GRANULE ||
+        !is_aligned(large->block, align)) {
+        int saved_errno = errno;
+        destroy(large);
+        errno = saved_errno;
+        return NULL;
+    }
+    large->size = size;
+    page_map_set_class(large->block, CLASS_LARGE);
+    UNPOISON(large->block, size);
+    return large->block;
 }
 
 static bool take_run(unsigned pool, const struct run_request *request, bool only_idle,
@@ -218,11 +246,13 @@ static bool place(struct large *large, size_t size, size_t align, unsigned flags
         if (flags & BLOCK_ZEROED)
             zero_dirty_part(large->extent, dirt, stagger + size);
         set_usable(large, room_in_extent(large));
+        large->may_be_cached = pool != HUGE_POOL && keep_ceiling() >= CACHES_FROM;
         return true;
     }
     if (!prefers_direct)
         return false;
     large->extent.region = NULL;
+    large->may_be_cached = false;
     large->block = direct_allocate(&large->memory, size, align, stagger,
                                    flags & BLOCK_HUGE ? MEMORY_ON_HUGE_PAGES : MEMORY_TO_GROW);
     if (!large->block)
@@ -234,22 +264,23 @@ static bool place(struct large *large, size_t size, size_t align, unsigned flags
 
 void *large_allocate(unsigned shard, size_t size, size_t align, unsigned flags)
 {
-    struct large *large = size < BIG_MIN && !(flags & BLOCK_HUGE) ? take_cached(shard, size, align) : NULL;
-    if (large) {
-        UNPOISON(large->extent.start, large->extent.granules * GRANULE);
-        size_t end = (size_t)(large->block - large->extent.start) + size;
-        if (flags & BLOCK_ZEROED)
-            zero_dirty_part(large->extent, (struct dirt){0, SIZE_MAX, 0}, end);
-    } else {
-        large = metadata_allocate(shard, sizeof *large);
-        if (!large)
-            return NULL;
-        large->shard = shard;
-        large->usable = 0;
-        if (!place(large, size, align, flags)) {
-            metadata_free(shard, large, sizeof *large);
-            return NULL;
-        }
+    char *block = flags & BLOCK_HUGE ? NULL : large_reuse(shard, size, align);
+    if (block && (flags & BLOCK_ZEROED)) {
+        struct extent extent = find(block)->extent;
+        UNPOISON(extent.start, (size_t)(block - extent.start));
+        zero_dirty_part(extent, (struct dirt){0, SIZE_MAX, 0},
+                        (size_t)(block - extent.start) + size);
+    }
+    if (block)
+        return block;
+    struct large *large = metadata_allocate(shard, sizeof *large);
+    if (!large)
+        return NULL;
+    large->shard = shard;
+    large->usable = 0;
+    if (!place(large, size, align, flags)) {
+        metadata_free(shard, large, sizeof *large);
+        return NULL;
     }
     large->size = size;
     enter(large);
@@ -299,6 +330,7 @@ static bool become_direct(struct large *large)
         return false;
     large->memory = region_destroy(large->extent.region);
     large->extent.region = NULL;
+    large->may_be_cached = false;
     UNPOISON(large->memory.base, large->memory.size);
     return true;
 }
@@ -314,13 +346,23 @@ static bool change_room(struct large *large, size_t size, size_t roomy, size_t a
     return size >= REMAP_MIN / 2 && resize_direct(large, roomy, align);
 }
 
+bool large_stays(void *block, size_t size, size_t align)
+{
+    struct large *large = page_map_descriptor(block);
+    /* A growing block keeps its spare room, and a shrinking one a little. */
+    bool stays = large->block == block && size <= large->usable && is_aligned(block, align) &&
+                 (size >= large->size || large->usable - size <= max_size(GRANULE, size / 16));
+    if (stays) {
+        large->size = size;
+        UNPOISON(block, size);
+    }
+    return stays;
+}
+
 void *large_resize(void *block, size_t size, size_t roomy, size_t align)
 {
     struct large *large = find(block);
-    /* A growing block keeps its spare room, and a shrinking one a little. */
-    bool stays = size <= large->usable && is_aligned(block, align) &&
-                 (size >= large->size || large->usable - size <= max_size(GRANULE, size / 16));
-    if (!stays && !change_room(large, size, roomy, align))
+    if (!large_stays(block, size, align) && !change_room(large, size, roomy, align))
         return NULL;
     large->size = size;
     return large->block;

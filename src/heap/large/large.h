@@ -6,6 +6,12 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+/* The quick ways, which leave errno alone, and fail if they are not enough. They take a recently
+ * freed block, keep a freed one, and resize one within its room. The last two need CLASS_LARGE. */
+void *large_reuse(unsigned shard, size_t size, size_t align);
+bool large_keep(void *block);
+bool large_stays(void *block, size_t size, size_t align);
+
 /* NULL if memory ran out. */
 void *large_allocate(unsigned shard, size_t size, size_t align, unsigned flags);
 

@@ -68,6 +68,12 @@ ALWAYS_INLINE void *page_map_descriptor(const void *address)
     return page_map_leaf(address)->descriptor[page_map_leaf_index(address)];
 }
 
+/* For one granule that is covered. It keeps its descriptor. */
+ALWAYS_INLINE void page_map_set_class(const void *address, unsigned size_class)
+{
+    POKE(page_map_leaf(address)->size_class[page_map_leaf_index(address)], (uint8_t)size_class);
+}
+
 void page_map_start(void);
 
 /* Makes it possible to enter a range. False if memory ran out. */

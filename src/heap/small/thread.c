@@ -29,6 +29,8 @@ struct thread {
     bool is_spare;
     /* The thread holds it for life. It is robust, so the kernel marks it when the thread dies. */
     pthread_mutex_t life;
+    /* Where its cache cannot be reclaimed, it empties that itself at its next upkeep. */
+    atomic_bool must_empty;
     uint32_t upkeep_time;
     uint32_t sweep_time;
     size_t growth_at_sweep;
@@ -235,6 +237,10 @@ bool thread_upkeep(uint32_t now)
     STORE_RELAXED(thread->state, AWAKE);
     cache_note_time(&thread->cache, now - thread->upkeep_time);
     thread->upkeep_time = now;
+    if (UNLIKELY(LOAD_RELAXED(thread->must_empty))) {
+        STORE_RELAXED(thread->must_empty, false);
+        cache_empty(&thread->cache);
+    }
     uint32_t elapsed = now - thread->sweep_time;
     size_t growth = pages_growth(thread->cache.shard);
     bool has_grown = growth - thread->growth_at_sweep >= GROWTH_PER_SWEEP / GRANULE;
@@ -272,14 +278,18 @@ static size_t visit(struct thread *thread, enum reclaim_scope scope)
 {
     if (thread == self)
         return 0;
+    if (!fence_is_possible()) {
+        if (scope == RECLAIM_EVERYONE)
+            STORE_RELAXED(thread->must_empty, true);
+        return 0;
+    }
     if (scope == RECLAIM_EVERYONE)
         return cache_reclaim(&thread->cache, 0);
     unsigned state = LOAD_RELAXED(thread->state);
     if (state == RECLAIMED)
         return 0;
     STORE_RELAXED(thread->state, state + 1);
-    return state == QUIET && fence_is_harmless() ? cache_reclaim(&thread->cache, WORTH_RECLAIMING)
-                                                 : 0;
+    return state == QUIET ? cache_reclaim(&thread->cache, WORTH_RECLAIMING) : 0;
 }
 
 void thread_reclaim(enum reclaim_scope scope)
