@@ -228,6 +228,10 @@ check_PROGRAMS += tests/hosts/preloaded
 tests_hosts_preloaded_CFLAGS = $(test_cflags)
 tests_hosts_preloaded_LDADD = tests/libprobe.la
 
+check_PROGRAMS += tests/hosts/sleepers
+tests_hosts_sleepers_CFLAGS = $(test_cflags)
+tests_hosts_sleepers_LDADD = tests/libprobe.la
+
 check_PROGRAMS += tests/hosts/sandboxed
 tests_hosts_sandboxed_CFLAGS = $(test_cflags)
 tests_hosts_sandboxed_LDADD = tests/libprobe.la
