@@ -62,10 +62,12 @@ static size_t read_statistic(const char *name)
 
 static struct backend_usage measure(void)
 {
-    /* It counts what is in this thread's cache as in use, and updates only when the epoch is set. */
+    /* It counts what is in this thread's cache as in use, and updates only when the epoch is set.
+     */
     mallctl("thread.tcache.flush", NULL, NULL, NULL, 0);
     mallctl("epoch", NULL, NULL, &(uint64_t){1}, sizeof(uint64_t));
-    return (struct backend_usage){read_statistic("stats.allocated"), read_statistic("stats.mapped")};
+    return (struct backend_usage){read_statistic("stats.allocated"),
+                                  read_statistic("stats.mapped")};
 }
 
 /* A fork handler that allocates deadlocks if it was registered before jemalloc's own. */
@@ -86,13 +88,14 @@ bool backend_load_jemalloc(struct backend *table)
     if (!mallocx || !rallocx || !sallocx || !dallocx || !mallctl)
         return false;
     struct object library = objects_find(is_jemalloc, NULL);
-    /* Its malloc and free are faster than mallocx and dallocx, but a build may have renamed them. */
+    /* Its malloc and free are faster than mallocx and dallocx, but a build may have renamed them.
+     */
     void *plain_malloc = object_function(&library, "malloc");
     void *plain_free = object_function(&library, "free");
     *table = (struct backend){
-        .allocate = plain_malloc ? plain_malloc : allocate,
+        .allocate = plain_malloc ? (void *(*)(size_t))plain_malloc : allocate,
         /* Its free leaves errno set when it fails to purge locked pages. */
-        .release = backend_keeping_errno(plain_free ? plain_free : extended_free),
+        .release = backend_keeping_errno(plain_free ? (void (*)(void *))plain_free : extended_free),
         .allocate_zeroed = allocate_zeroed,
         .allocate_aligned = allocate_aligned,
         .resize = resize,

@@ -20,7 +20,7 @@ static NOINLINE void *allocate_large(size_t size, size_t align, enum entry entry
 
 ALWAYS_INLINE bool may_be_large(size_t size, size_t align)
 {
-    return size > MEDIUM_MAX && PEEK(routing.medium_below) != 0 && routing.uniform_align != 0 &&
+    return size > MEDIUM_MAX && ACQUIRE(routing.medium_below) != 0 && routing.uniform_align != 0 &&
            (align != 0 || size >= settings.backend_below);
 }
 
@@ -38,7 +38,8 @@ void *dispatch_malloc_other(size_t size)
         return counting_malloc(size);
     if (size < ACQUIRE(routing.backend_below))
         return malloc_from_backend(size);
-    void *block = size >= settings.backend_below ? dispatch_from_cache(size, 1) : NULL;
+    bool is_for_cache = size < ACQUIRE(routing.medium_below) && size >= settings.backend_below;
+    void *block = is_for_cache ? dispatch_from_cache(size, 1) : NULL;
     return LIKELY(block) ? block : dispatch_allocate(size, 0, ENTRY_MALLOC);
 }
 
@@ -106,7 +107,7 @@ void *dispatch_resize(void *block, size_t size, size_t align, enum entry entry)
         return resize_in_backend(block, size, entry);
     size_t last = (size - 1) | (max_size(align, 1) - 1);
     bool is_for_cache =
-        last < PEEK(routing.aligned_below) && (align != 0 || size >= settings.backend_below);
+        last < ACQUIRE(routing.aligned_below) && (align != 0 || size >= settings.backend_below);
     if (UNLIKELY(!is_for_cache || !is_live_small_block(size_class, block)))
         return (size_class == CLASS_LARGE && may_be_large(size, align)
                     ? resize_large

@@ -57,8 +57,8 @@ static void open_heap_paths(bool is_open)
     size_t window = is_open ? LEAF_GRANULES : 0;
     POKE(routing.malloc_below, small);
     POKE(routing.new_below, state.owns_operators ? small : 0);
-    POKE(routing.aligned_below, is_open ? SMALL_MAX : 0);
-    POKE(routing.medium_below, is_open ? MEDIUM_MAX : 0);
+    PUBLISH(routing.aligned_below, is_open ? SMALL_MAX : 0);
+    PUBLISH(routing.medium_below, is_open ? MEDIUM_MAX : 0);
     POKE(routing.free_window, window);
     POKE(routing.delete_window, state.owns_operators ? window : 0);
 }

@@ -106,6 +106,15 @@ START_TEST(so_does_a_giant_that_shrinks_by_less_than_half)
     EXPECT_BELOW(probe_resident(), before + 245 * MIB);
 }
 
+START_TEST(calloc_zeroes_the_tail_that_a_shrunk_block_left)
+{
+    char *block = realloc(realloc(written(100), 2 * MIB), 6 * MIB);
+    memset(block, 1, malloc_usable_size(block));
+    free(realloc(block, 3 * MIB - (uintptr_t)block % (64 * KIB)));
+    for (size_t i = 0; i < 400; i++)
+        EXPECT(is_all_zero(calloc(1, 28000), 28000));
+}
+
 START_TEST(equal_arrays_start_in_different_cache_sets)
 {
     const size_t sizes[] = {16 * KIB, 64 * KIB, 256 * KIB, 65537 * sizeof(float), MIB};
@@ -199,7 +208,8 @@ START_TEST(the_caches_of_64_threads_are_bounded)
 SUITE(memory, big_blocks_between_kept_small_ones_do_not_pile_up,
       buffers_between_kept_small_blocks_do_not_pile_up, small_blocks_have_no_header, calloc_is_lazy,
       a_growing_block_rarely_moves, a_shrinking_block_gives_up_its_tail,
-      so_does_a_giant_that_shrinks_by_less_than_half, equal_arrays_start_in_different_cache_sets,
+      so_does_a_giant_that_shrinks_by_less_than_half,
+      calloc_zeroes_the_tail_that_a_shrunk_block_left, equal_arrays_start_in_different_cache_sets,
       memory_freed_in_one_class_serves_others, what_is_kept_is_bounded,
       trim_gives_everything_back_at_once, what_is_kept_decays_under_light_use,
       the_caches_of_64_threads_are_bounded)

@@ -115,7 +115,7 @@ static bool give_direct(struct large *large)
     char *end = align_pointer(large->block + large->usable, page);
     if (large->usable >= BIG_MIN)
         memory_reset(&large->memory, first, (size_t)(end - first));
-    return pages_adopt(large->shard, large->memory, (size_t)(end - large->memory.base));
+    return pages_adopt(large->shard, large->memory, large->memory.size);
 }
 
 static bool give_pooled(struct extent extent, bool is_big)

@@ -39,7 +39,7 @@ static void *obtain_for_good(size_t size)
 /* May drop the lock meanwhile. If two threads then add a slab, one slab stays untouched. */
 static void *cut_from_slab(struct store *store, size_t size)
 {
-    if (store->unused_size < size) {
+    if (store->unused_size < size || !store->unused) {
         lock_release(&store->lock);
         char *slab = obtain_for_good(SLAB_SIZE);
         lock_acquire(&store->lock);

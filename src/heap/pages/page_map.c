@@ -14,7 +14,7 @@ void page_map_start(void)
     /* A little of the leaf lies above us, for layouts in which mappings grow upwards. */
     size_t below = LEAF_GRANULES - LEAF_GRANULES / 16;
     size_t here = (uintptr_t)&page_map >> GRANULE_SHIFT;
-    page_map.home_first_granule = sizeof(void *) > 4 && here > below ? here - below : 0;
+    POKE(page_map.home_first_granule, sizeof(void *) > 4 && here > below ? here - below : 0);
 }
 
 /* If two threads make a root at once, one root stays untouched. */

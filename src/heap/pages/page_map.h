@@ -33,7 +33,7 @@ extern HIDDEN struct page_map {
 /* Below LEAF_GRANULES if the address is in the home leaf. */
 ALWAYS_INLINE size_t page_map_home_index(const void *address)
 {
-    return ((uintptr_t)address >> GRANULE_SHIFT) - page_map.home_first_granule;
+    return ((uintptr_t)address >> GRANULE_SHIFT) - PEEK(page_map.home_first_granule);
 }
 
 /* Linux hands out addresses above 48 bits only to callers that ask for them. */

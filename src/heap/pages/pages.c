@@ -113,8 +113,17 @@ static bool regrow_empty_region(struct pool *pool, size_t size, struct memory *m
         return false;
     *memory = region_destroy(region);
     *dirty_size = memory->size;
-    if (memory->size >= size || memory_resize(memory, size))
+    if (memory->size >= size)
         return true;
+    if (memory_resize(memory, size)) {
+        /* A backend that could not remap may have moved it onto pages that it has used before. */
+        char *added = (char *)round_down((uintptr_t)memory->base + *dirty_size, GRANULE) + GRANULE;
+        char *end = (char *)round_down((uintptr_t)memory->base + memory->size, GRANULE);
+        if (!memory->is_mapped && added < end &&
+            !memory_purge(memory, added, (size_t)(end - added), false))
+            *dirty_size = memory->size;
+        return true;
+    }
     memory_release(memory);
     *dirty_size = 0;
     return false;

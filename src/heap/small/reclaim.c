@@ -45,9 +45,9 @@ static void give_chain(void *chain)
 }
 
 /* We close every bin and then read its top. The owner lowers the top and then reads whether the bin
- * is closed. With a fence between each pair, either its pop fails, or we see the lower top and leave
- * that block alone. fence_all_threads supplies the owner's fence too. Its pushes only add blocks
- * above the top that we saw, and a failed pop waits for the lock. */
+ * is closed. With a fence between each pair, either its pop fails, or we see the lower top and
+ * leave that block alone. fence_all_threads supplies the owner's fence too. Its pushes only add
+ * blocks above the top that we saw, and a failed pop waits for the lock. */
 size_t cache_reclaim(struct cache *cache, size_t least)
 {
     if (!lock_try(&cache->lock))
@@ -63,8 +63,10 @@ size_t cache_reclaim(struct cache *cache, size_t least)
     void *chain = NULL;
     for (unsigned size_class = CLASS_FIRST; size_class < CLASS_END && is_fenced; size_class++) {
         struct bin *bin = &cache->bins[size_class];
-        for (size_t end = top_index(cache, size_class); bin->first < end; bin->first++) {
-            void *block = PEEK(bin->slots[bin->first]);
+        for (size_t end = top_index(cache, size_class); bin->first < end;) {
+            void *block = PEEK(bin->slots[bin->first++]);
+            /* A forked child keeps the cache, and must not find a linked block in it. */
+            atomic_thread_fence(memory_order_release);
             exchange_link(block, chain);
             chain = block;
         }
@@ -79,7 +81,8 @@ bool cache_holds(struct cache *cache, unsigned size_class, const void *block)
 {
     const struct bin *bin = &cache->bins[size_class];
     bool holds = false;
-    lock_acquire(&cache->lock);
+    if (!lock_acquire(&cache->lock))
+        return false;
     for (size_t slot = bin->first, end = top_index(cache, size_class); slot < end; slot++)
         holds |= PEEK(bin->slots[slot]) == block;
     lock_release(&cache->lock);
@@ -88,7 +91,8 @@ bool cache_holds(struct cache *cache, unsigned size_class, const void *block)
 
 size_t cache_bytes(struct cache *cache)
 {
-    lock_acquire(&cache->lock);
+    if (!lock_acquire(&cache->lock))
+        return 0;
     size_t bytes = bytes_in(cache);
     lock_release(&cache->lock);
     return bytes;

@@ -210,13 +210,11 @@ void thread_after_fork_in_child(bool had_threads)
         /* The other threads may have been in the middle of changing their caches: abandon those. */
         memset(&spares, 0, sizeof spares);
         memset(&reclaiming, 0, sizeof reclaiming);
-        /* So may one that was reclaiming ours. */
-        if (self && lock_is_held(&self->cache.lock)) {
-            self = NULL;
-            thread_cache = &no_cache;
-            if (has_exit_key)
-                pthread_setspecific(exit_key, NULL);
-        }
+        /* One that was reclaiming ours has left it whole. We may be about to wait for this lock. */
+        if (self)
+            STORE_RELAXED(self->cache.lock.state, LOCK_FREE);
+        FOR_EACH_THREAD (thread)
+            lock_abandon_if_held(&thread->cache.lock);
         threads = self;
         if (self)
             self->next = NULL;
