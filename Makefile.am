@@ -42,11 +42,12 @@ heap_sources = src/heap/fast.h src/heap/flags.h src/heap/heap.c src/heap/heap.h 
 	src/heap/pages/metadata.c src/heap/pages/metadata.h src/heap/pages/page_map.c \
 	src/heap/pages/page_map.h src/heap/pages/pages.c src/heap/pages/pages.h src/heap/pages/pool.c \
 	src/heap/pages/pool.h src/heap/pages/region.c src/heap/pages/region.h src/heap/shard.h \
-	src/heap/small/cache.c src/heap/small/cache.h src/heap/small/central.c src/heap/small/central.h \
-	src/heap/small/central_list.h src/heap/small/central_upkeep.c src/heap/small/mark.h \
-	src/heap/small/reclaim.c src/heap/small/reclaim.h src/heap/small/size_class.c \
-	src/heap/small/size_class.h src/heap/small/small.c src/heap/small/small.h src/heap/small/span.c \
-	src/heap/small/span.h src/heap/small/thread.c src/heap/small/thread.h src/heap/upkeep.c
+	src/heap/small/cache.c src/heap/small/cache.h src/heap/small/central.c \
+	src/heap/small/central.h src/heap/small/central_list.h src/heap/small/central_upkeep.c \
+	src/heap/small/mark.h src/heap/small/reclaim.c src/heap/small/reclaim.h \
+	src/heap/small/size_class.c src/heap/small/size_class.h src/heap/small/small.c \
+	src/heap/small/small.h src/heap/small/span.c src/heap/small/span.h src/heap/small/thread.c \
+	src/heap/small/thread.h src/heap/upkeep.c
 modes_sources = src/modes/counted/counted.c src/modes/counted/counters.c \
 	src/modes/counted/counters.h src/modes/exact.c src/modes/exact.h src/modes/mode.h \
 	src/modes/normal.c src/modes/passthrough.c src/modes/perturbed.c src/modes/report/buffer.c \
@@ -57,9 +58,10 @@ modes_sources = src/modes/counted/counted.c src/modes/counted/counters.c \
 	src/modes/tracked/history.h src/modes/tracked/protocol.h src/modes/tracked/stacks.c \
 	src/modes/tracked/stacks.h src/modes/tracked/tracked.c src/modes/tracked/unwind.c \
 	src/modes/tracked/unwind.h
-runtime_sources = src/runtime/fork.c src/runtime/fork.h src/runtime/meters.c src/runtime/meters.h \
-	src/runtime/reserve.c src/runtime/reserve.h src/runtime/routing.c src/runtime/routing.h \
-	src/runtime/startup.c src/runtime/startup.h src/runtime/tuning.c src/runtime/tuning.h
+runtime_sources = src/runtime/fork.c src/runtime/fork.h src/runtime/meters.c \
+	src/runtime/meters.h src/runtime/reserve.c src/runtime/reserve.h src/runtime/routing.c \
+	src/runtime/routing.h src/runtime/startup.c src/runtime/startup.h src/runtime/tuning.c \
+	src/runtime/tuning.h
 dispatch_sources = src/dispatch/counting.c src/dispatch/counting.h src/dispatch/decay.c \
 	src/dispatch/decay.h src/dispatch/fast.c src/dispatch/fast.h src/dispatch/slow.c \
 	src/dispatch/slow.h src/dispatch/standard.c src/dispatch/standard.h
@@ -115,14 +117,15 @@ libaligned.pc: src/api/libaligned.pc.in Makefile
 
 if BUILD_LAUNCHER
 bin_PROGRAMS = aligned-run
-aligned_run_SOURCES = $(shared_sources) src/tools/run/elf_dynamic.c src/tools/run/elf_dynamic.h \
-	src/tools/run/elf_facts.c src/tools/run/elf_facts.h src/tools/run/env_command.c \
-	src/tools/run/env_command.h src/tools/run/fail.c src/tools/run/fail.h src/tools/run/inject.c \
-	src/tools/run/inject.h src/tools/run/inspect.c src/tools/run/inspect.h src/tools/run/locate.c \
-	src/tools/run/locate.h src/tools/run/main.c src/tools/run/options.c src/tools/run/options.h \
-	src/tools/run/privilege.c src/tools/run/privilege.h src/tools/run/report_file.c \
-	src/tools/run/report_file.h src/tools/run/resolve.c src/tools/run/resolve.h \
-	src/tools/run/tracer.c src/tools/run/tracer.h src/tools/run/words.c src/tools/run/words.h
+aligned_run_SOURCES = $(shared_sources) src/tools/run/elf_dynamic.c \
+	src/tools/run/elf_dynamic.h src/tools/run/elf_facts.c src/tools/run/elf_facts.h \
+	src/tools/run/env_command.c src/tools/run/env_command.h src/tools/run/fail.c \
+	src/tools/run/fail.h src/tools/run/inject.c src/tools/run/inject.h src/tools/run/inspect.c \
+	src/tools/run/inspect.h src/tools/run/locate.c src/tools/run/locate.h src/tools/run/main.c \
+	src/tools/run/options.c src/tools/run/options.h src/tools/run/privilege.c \
+	src/tools/run/privilege.h src/tools/run/report_file.c src/tools/run/report_file.h \
+	src/tools/run/resolve.c src/tools/run/resolve.h src/tools/run/tracer.c src/tools/run/tracer.h \
+	src/tools/run/words.c src/tools/run/words.h
 aligned_run_CFLAGS = $(AM_CFLAGS) $(LIBELF_CFLAGS)
 aligned_run_LDADD = $(LIBELF_LIBS)
 aligned_run_CPPFLAGS = $(AM_CPPFLAGS) -DPREFIX='"$(exec_prefix)"' -DLIBDIR='"$(libdir)"' \

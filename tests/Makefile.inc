@@ -8,7 +8,7 @@ library_tests = tests/scripts/exports.test tests/scripts/hosts.test tests/script
 	tests/scripts/model.test tests/scripts/released.test tests/scripts/suites.test \
 	tests/scripts/variables.test tests/scripts/allocators.test tests/scripts/bad_frees.test \
 	tests/scripts/kernel_state.test tests/scripts/libc_names.test tests/scripts/meters.test \
-	tests/scripts/preloads.test
+	tests/scripts/preloads.test tests/scripts/keep.test
 launcher_tests = tests/scripts/install.test tests/scripts/launcher.test tests/scripts/programs.test \
 	tests/scripts/diagnose.test tests/scripts/inspection.test tests/scripts/report.test
 
@@ -211,6 +211,10 @@ tests_hosts_bad_free_LDADD = tests/libprobe.la
 check_PROGRAMS += tests/hosts/libc_names
 tests_hosts_libc_names_CFLAGS = $(test_cflags)
 tests_hosts_libc_names_LDADD = tests/libprobe.la
+
+check_PROGRAMS += tests/hosts/keep
+tests_hosts_keep_CFLAGS = $(test_cflags)
+tests_hosts_keep_LDADD = tests/libprobe.la
 
 check_PROGRAMS += tests/hosts/locked
 tests_hosts_locked_CFLAGS = $(test_cflags)

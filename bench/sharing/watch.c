@@ -110,6 +110,7 @@ ACCESS_HOOKS(1) ACCESS_HOOKS(2) ACCESS_HOOKS(4) ACCESS_HOOKS(8) ACCESS_HOOKS(16)
 ATOMIC_HOOKS(8, uint8_t) ATOMIC_HOOKS(32, uint32_t) ATOMIC_HOOKS(64, uint64_t)
 
 HOOK(void, tsan_init, (void)) {}
+HOOK(void, tsan_atomic_thread_fence, (UNUSED int order)) {}
 HOOK(void, tsan_func_entry, (UNUSED void *caller)) {}
 HOOK(void, tsan_func_exit, (void)) {}
 HOOK(void, tsan_read_range, (UNUSED void *address, UNUSED size_t size)) {}

@@ -19,7 +19,7 @@ static void *fail(int error)
     return NULL;
 }
 
-EXPORT void *aligned_malloc(size_t align, size_t size)
+static NOINLINE void *allocate_slowly(size_t align, size_t size)
 {
     if (!is_power_of_two(align) || size == 0)
         return fail(EINVAL);
@@ -33,9 +33,19 @@ EXPORT void *aligned_malloc(size_t align, size_t size)
     return block ? block : fail(ENOMEM);
 }
 
+/* The fast path of delete is open only if this copy is the process's malloc, and nothing wraps it.
+ * Then there is no need to go through the standard functions. */
+EXPORT void *aligned_malloc(size_t align, size_t size)
+{
+    bool may_use_cache = PEEK(routing.delete_window) != 0 && (align & (align - 1)) == 0;
+    void *block = LIKELY(may_use_cache) ? dispatch_from_cache(size, align) : NULL;
+    return LIKELY(block) ? block : allocate_slowly(align, size);
+}
+
 EXPORT void aligned_free(void *ptr)
 {
-    free(ptr);
+    if (UNLIKELY(!dispatch_push_small(ptr, PEEK(routing.delete_window))))
+        free(ptr);
 }
 
 EXPORT void *aligned_calloc(size_t align, size_t count, size_t size)

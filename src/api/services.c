@@ -10,12 +10,15 @@
 
 static void *allocate_zeroed(size_t align, size_t size)
 {
-    return dispatch_allocate_zeroed(size, align, ENTRY_ALIGNED_CALLOC);
+    /* A bigger block may be zero already, which only the slow path knows. */
+    void *block = pop_within(size, align, PEEK(routing.aligned_below), 0);
+    return LIKELY(block) ? memset(block, 0, size)
+                         : dispatch_allocate_zeroed(size, align, ENTRY_ALIGNED_CALLOC);
 }
 
 static void *reallocate(void *block, size_t align, size_t size)
 {
-    return dispatch_reallocate(block, size, align, ENTRY_ALIGNED_REALLOC);
+    return dispatch_resize(block, size, align, ENTRY_ALIGNED_REALLOC);
 }
 
 static void get_stats(struct aligned_stats *result, size_t size)

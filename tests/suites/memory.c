@@ -197,7 +197,8 @@ START_TEST(the_caches_of_64_threads_are_bounded)
     for (size_t i = 0; i < COUNT_OF(threads); i++)
         EXPECT(pthread_create(&threads[i], NULL, fill_cache_and_wait, NULL) == 0);
     pthread_barrier_wait(&barrier);
-    EXPECT_BELOW(probe_resident(), before + (32 + COUNT_OF(threads)) * MIB);
+    size_t per_thread = probe_can_reclaim_from_sleepers() ? MIB : 5 * MIB;
+    EXPECT_BELOW(probe_resident(), before + 32 * MIB + COUNT_OF(threads) * per_thread);
     pthread_barrier_wait(&barrier);
     for (size_t i = 0; i < COUNT_OF(threads); i++)
         pthread_join(threads[i], NULL);

@@ -5,7 +5,12 @@
 #include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
+
+#if defined(__x86_64__) || defined(__i386__)
+#include <cpuid.h>
+#endif
 
 size_t probe_proc_size(const char *path, const char *name)
 {
@@ -104,4 +109,23 @@ void *opaque_pointer(void *pointer)
 {
     void *volatile hidden = pointer;
     return hidden;
+}
+
+bool probe_can_reclaim_from_sleepers(void)
+{
+#if defined(__x86_64__) || defined(__i386__)
+    enum { INVLPGB = 1 << 3 };
+    unsigned words[4] = {0};
+    __get_cpuid(0x80000008U, &words[0], &words[1], &words[2], &words[3]);
+    return !(words[1] & INVLPGB);
+#else
+    return false;
+#endif
+}
+
+size_t probe_page_faults(void)
+{
+    struct rusage usage = {0};
+    getrusage(RUSAGE_SELF, &usage);
+    return (size_t)usage.ru_minflt;
 }

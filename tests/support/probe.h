@@ -12,6 +12,11 @@ size_t probe_peak_resident(void);
 const char *probe_provider(const char *function);
 bool probe_is_injected(void);
 
+/* Whether the library can take blocks from a sleeping thread's cache on this processor. */
+bool probe_can_reclaim_from_sleepers(void);
+
+size_t probe_page_faults(void);
+
 /* Bytes in use according to each allocator's own statistics; 0 if it is not in the process. */
 size_t probe_glibc_in_use(void);
 size_t probe_jemalloc_in_use(void);

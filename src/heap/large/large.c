@@ -14,6 +14,9 @@
 #define REMAP_MIN MIB
 
 #define CACHES_FROM (16 * MIB / GRANULE)
+/* A shard caches one block for each number of granules up to here, and a few bigger ones. */
+#define OWN_SLOTS (MIB / GRANULE)
+#define SHARED_SLOTS 2
 
 struct large {
     char *block;
@@ -27,7 +30,7 @@ struct large {
 
 static struct shard {
     /* The last few blocks below BIG_MIN to be freed, each in the place for its size. */
-    CACHE_ALIGNED struct large *_Atomic cached[4];
+    CACHE_ALIGNED struct large *_Atomic cached[OWN_SLOTS + SHARED_SLOTS];
     atomic_size_t bytes_out; /* live or cached */
     atomic_size_t blocks_so_far;
 } shards[SHARDS_MAX];
@@ -113,8 +116,13 @@ static bool give_direct(struct large *large)
     size_t page = os_page_size();
     char *first = (char *)round_down((uintptr_t)large->block, page);
     char *end = align_pointer(large->block + large->usable, page);
-    if (large->usable >= BIG_MIN)
-        memory_reset(&large->memory, first, (size_t)(end - first));
+    /* A mapping that has moved stays split where it was reset, so it would need a reset each time.
+     */
+    if (large->usable >= BIG_MIN && memory_reset(&large->memory, first, (size_t)(end - first)) &&
+        memory_is_whole_mapping(&large->memory)) {
+        memory_release(&large->memory);
+        return true;
+    }
     return pages_adopt(large->shard, large->memory, large->memory.size);
 }
 
@@ -122,7 +130,11 @@ static bool give_pooled(struct extent extent, bool is_big)
 {
     bool is_clean =
         is_big && memory_reset(&extent.region->memory, extent.start, extent.granules * GRANULE);
-    return pages_give(extent, is_clean);
+    if (!is_clean || !pool_remove_region_of(extent))
+        return pages_give(extent, is_clean);
+    struct memory memory = region_destroy(extent.region);
+    memory_release(&memory);
+    return true;
 }
 
 /* True if that made memory go back to the kernel. */
@@ -135,9 +147,10 @@ static bool destroy(struct large *record)
                                : give_direct(&large);
 }
 
-static struct large *_Atomic *cache_slot(unsigned shard, size_t usable)
+static struct large *_Atomic *cache_slot(unsigned shard, size_t size)
 {
-    return &shards[shard].cached[usable / GRANULE % COUNT_OF(shards->cached)];
+    size_t index = (size - 1) / GRANULE;
+    return &shards[shard].cached[index < OWN_SLOTS ? index : OWN_SLOTS + index % SHARED_SLOTS];
 }
 
 void large_empty_cache(unsigned shard)
@@ -157,7 +170,7 @@ void large_free(void *block)
     page_map_set_class(block, CLASS_VACANT);
     if (large->may_be_cached && large->usable < BIG_MIN) {
         POISON(block, large->usable);
-        large = atomic_exchange(cache_slot(shard, large->size - 1), large);
+        large = atomic_exchange(cache_slot(shard, large->size), large);
     }
     if (large && destroy(large)) {
         STORE_RELAXED(last_released, block);
@@ -170,7 +183,7 @@ bool large_keep(void *block)
     struct large *large = page_map_descriptor(block);
     if (large->block != block || !large->may_be_cached || large->usable >= BIG_MIN)
         return false;
-    struct large *_Atomic *slot = cache_slot(large->shard, large->size - 1);
+    struct large *_Atomic *slot = cache_slot(large->shard, large->size);
     struct large *none = NULL;
     if (LOAD_RELAXED(*slot))
         return false;
@@ -205,7 +218,7 @@ static size_t next_stagger(unsigned shard, size_t size, size_t align)
 
 void *large_reuse(unsigned shard, size_t size, size_t align)
 {
-    struct large *_Atomic *slot = cache_slot(shard, size - 1);
+    struct large *_Atomic *slot = cache_slot(shard, size);
     struct large *large =
         size < BIG_MIN && LOAD_RELAXED(*slot) ? atomic_exchange(slot, NULL) : NULL;
     if (!large)
@@ -268,7 +281,7 @@ void *large_allocate(unsigned shard, size_t size, size_t align, unsigned flags)
     if (block && (flags & BLOCK_ZEROED)) {
         struct extent extent = find(block)->extent;
         UNPOISON(extent.start, (size_t)(block - extent.start));
-        zero_dirty_part(extent, (struct dirt){0, SIZE_MAX, 0},
+        zero_dirty_part(extent, (struct dirt){.end = SIZE_MAX},
                         (size_t)(block - extent.start) + size);
     }
     if (block)

@@ -23,6 +23,11 @@ size_t keep_allowance(void)
     return min_size(max_size(adaptive, keep_floor()), keep_ceiling());
 }
 
+size_t keep_earned(void)
+{
+    return LOAD_RELAXED(keep.earned);
+}
+
 void keep_set_bounds(size_t floor, size_t ceiling)
 {
     STORE_RELAXED(keep.floor, min_size(floor, ceiling));
@@ -72,7 +77,7 @@ void keep_note_faults(size_t fresh, size_t requested)
         return;
     size_t regretted = min_size(fresh, purged);
     STORE_RELAXED(keep.purged_lately, purged - regretted);
-    ADD_RELAXED(keep.earned, regretted + regretted / 8);
+    ADD_RELAXED(keep.earned, regretted + regretted / 2);
 }
 
 void keep_decay(size_t unused)

@@ -13,6 +13,8 @@ void keep_set_bounds(size_t floor, size_t ceiling);
 size_t keep_floor(void);
 size_t keep_ceiling(void);
 size_t keep_allowance(void);
+/* The part of the allowance that page faults have earned. */
+size_t keep_earned(void);
 
 /* A pool offers its change in idle granules, which may be negative. It is taken only if it is big
  * enough to be worth a write to a counter that all threads share. */

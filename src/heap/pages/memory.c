@@ -77,6 +77,12 @@ bool memory_is_whole_mapping(const struct memory *memory)
     return memory->is_mapped || backend.maps_big_blocks;
 }
 
+bool memory_grew_by_new_pages(const struct memory *memory)
+{
+    /* When glibc cannot map a block, it cuts one from its heap. That never ends with a page. */
+    return memory->is_mapped || is_aligned(memory->base + footprint(memory), os_page_size());
+}
+
 bool memory_can_grow(void)
 {
     return backend.is_anonymous;

@@ -36,6 +36,8 @@ bool memory_can_grow(void);
 
 /* Only for a whole mapping. It may move. On failure nothing has changed. */
 bool memory_resize(struct memory *memory, size_t size);
+/* False if a whole mapping that has just grown may have moved onto pages that were used before. */
+bool memory_grew_by_new_pages(const struct memory *memory);
 
 /* Gives whole pages back to the kernel. True if they now read as zero. */
 bool memory_purge(const struct memory *memory, char *start, size_t size, bool may_advise);

@@ -116,11 +116,7 @@ static bool regrow_empty_region(struct pool *pool, size_t size, struct memory *m
     if (memory->size >= size)
         return true;
     if (memory_resize(memory, size)) {
-        /* A backend that could not remap may have moved it onto pages that it has used before. */
-        char *added = (char *)round_down((uintptr_t)memory->base + *dirty_size, GRANULE) + GRANULE;
-        char *end = (char *)round_down((uintptr_t)memory->base + memory->size, GRANULE);
-        if (!memory->is_mapped && added < end &&
-            !memory_purge(memory, added, (size_t)(end - added), false))
+        if (!memory_grew_by_new_pages(memory))
             *dirty_size = memory->size;
         return true;
     }
@@ -166,9 +162,15 @@ static bool grow(struct pool *pool, const struct run_request *request, struct ex
         return false;
     if (!add_region(pool, memory, dirty_size, kind, request, extent, dirt))
         return false;
-    /* Idle memory could not serve this block, so it must not add to the peak beside it. */
-    if (kind == REGION_BIG && keep_floor() == 0)
-        purge(pool, &(struct purge_order){.set = REGION_IDLE, .enough = dirt->fresh_granules});
+    /* Idle memory could not serve this block, so it must not add to the peak beside it, unless such
+     * purges have proved to be a waste. */
+    if (kind == REGION_BIG && keep_floor() == 0) {
+        size_t idle = pages_idle() / GRANULE;
+        size_t unearned = min_size(idle - min_size(idle, keep_earned()), dirt->fresh_granules);
+        if (unearned > 0)
+            dirt->displaced_granules =
+                purge(pool, &(struct purge_order){.set = REGION_IDLE, .enough = unearned});
+    }
     return true;
 }
 
@@ -227,6 +229,8 @@ bool pages_take(unsigned shard, const struct run_request *request, struct extent
                  take_from_others(pool, request, REGION_FREE, REGION_ANY, extent, dirt));
     if (taken)
         keep_note_faults(dirt->fresh_granules, request->granules);
+    if (taken && dirt->displaced_granules > 0)
+        keep_note_purged(dirt->displaced_granules);
     return taken;
 }
 

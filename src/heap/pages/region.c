@@ -104,8 +104,8 @@ struct extent region_find_to_purge(struct region *region, enum region_set set, c
 {
     for (size_t below = index_of(region, end); below > 0;) {
         size_t last = bitmap_find_end(region->set[set], below, true);
-        below = max_size(bitmap_find_end(region->set[set], last, false),
-                         last - min_size(last, enough));
+        below =
+            max_size(bitmap_find_end(region->set[set], last, false), last - min_size(last, enough));
         size_t first = round_down(below, unit);
         size_t wide_last = round_up(last, unit);
         first += range_is_free(region, first, below) ? 0 : unit;
@@ -129,7 +129,7 @@ static struct dirt find_dirt(const struct region *region, size_t first, size_t e
     size_t dirty_end = end;
     if (region->clean_is_zero)
         dirty_end = dirty_first == end ? end : bitmap_find_end(idle, end, true);
-    return (struct dirt){(dirty_first - first) * GRANULE, (dirty_end - first) * GRANULE, 0};
+    return (struct dirt){(dirty_first - first) * GRANULE, (dirty_end - first) * GRANULE, 0, 0};
 }
 
 struct dirt region_take(struct extent extent)
@@ -153,7 +153,8 @@ static size_t add_to_set(struct region *region, enum region_set set, size_t firs
     size_t run = bitmap_find(region->set[set], end, region->granules, false) - run_first;
     struct search_memo *memo = &region->memo[set];
     memo->no_run_of = max_size(memo->no_run_of, run + 1);
-    for (struct search_hint *hint = memo->hints; hint < memo->hints + COUNT_OF(memo->hints); hint++) {
+    for (struct search_hint *hint = memo->hints; hint < memo->hints + COUNT_OF(memo->hints);
+         hint++) {
         if (hint->granules <= run)
             hint->first = min_size(hint->first, run_first);
     }

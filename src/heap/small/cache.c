@@ -19,11 +19,13 @@
 
 /* Each thread has an allowance of its own, which no other can use up. Beyond the base, its misses
  * must earn it. Credit leaks away, so it builds up only while misses cost a noticeable share of the
- * thread's time. A medium block that lies unused in a bin wastes more, so it is priced higher. */
+ * thread's time, and a reserve is never spent, so a short burst earns nothing. A medium block that
+ * lies unused in a bin wastes more, so it is priced higher. */
 #define BASE_BYTES MIB
 #define MOST_BYTES (48 * MIB)
 #define CREDIT_PER_MISS KIB
 #define LEAK_PER_MILLISECOND (64 * KIB)
+#define CREDIT_RESERVE (12 * MIB)
 #define SMALL_DISCOUNT 8
 
 /* ---- With the lock held ---- */
@@ -47,17 +49,16 @@ static void set_count(struct cache *cache, unsigned size_class, size_t count)
 }
 
 /* Removes up to `wanted` of the oldest blocks, which are the least likely to be in the processor's
- * caches. Closes the gap that this, or a reclaim, leaves. */
+ * caches. Like a reclaim, it leaves a gap for the next append to close. */
 static size_t remove_oldest(struct cache *cache, unsigned size_class, void **batch, size_t wanted)
 {
     struct bin *bin = &cache->bins[size_class];
-    size_t count = count_of(cache, size_class);
-    size_t removed = min_size(wanted, count);
-    if (removed > 0)
-        memcpy(batch, bin->slots + bin->first, removed * sizeof *batch);
-    if (bin->first + removed > 0)
-        memmove(bin->slots, bin->slots + bin->first + removed, (count - removed) * sizeof *batch);
-    set_count(cache, size_class, count - removed);
+    size_t removed = min_size(wanted, count_of(cache, size_class));
+    if (removed == 0)
+        return 0;
+    memcpy(batch, bin->slots + bin->first, removed * sizeof *batch);
+    bin->first = (uint16_t)(bin->first + removed);
+    POKE(cache->bottom[size_class], BIN_CLOSED);
     return removed;
 }
 
@@ -65,9 +66,9 @@ static size_t remove_oldest(struct cache *cache, unsigned size_class, void **bat
 static size_t append(struct cache *cache, unsigned size_class, void *const *blocks, size_t count)
 {
     struct bin *bin = &cache->bins[size_class];
-    if (UNLIKELY(bin->first > 0))
-        remove_oldest(cache, size_class, NULL, 0);
     size_t held = count_of(cache, size_class);
+    if (bin->first > 0)
+        memmove(bin->slots, bin->slots + bin->first, held * sizeof *blocks);
     count = min_size(count, bin->capacity - held);
     if (count > 0)
         memcpy(bin->slots + held, blocks, count * sizeof *blocks);
@@ -149,7 +150,7 @@ static bool pay_for(struct cache *cache, unsigned size_class, size_t slots)
     if (cache->is_draining || total > MOST_BYTES || granules_for(2 * total) > keep_ceiling())
         return false;
     size_t price = total <= BASE_BYTES ? 0 : bytes / (is_small ? SMALL_DISCOUNT : 1);
-    if (price > cache->credit)
+    if (price > 0 && price + CREDIT_RESERVE > cache->credit)
         return false;
     cache->credit -= price;
     return true;
@@ -161,7 +162,7 @@ static void grow_after_miss(struct cache *cache, unsigned size_class, enum bin_m
     size_t wanted = next_capacity(bin, size_classes.bytes[size_class], miss);
     bin->last_miss = (uint8_t)miss;
     bin->top_at_last_sweep = BIN_CLOSED;
-    cache->credit = min_size(cache->credit + CREDIT_PER_MISS, TWO_WAY_BYTES);
+    cache->credit = min_size(cache->credit + CREDIT_PER_MISS, CREDIT_RESERVE + TWO_WAY_BYTES);
     if (wanted > bin->capacity && pay_for(cache, size_class, wanted - bin->capacity))
         set_capacity(cache, size_class, wanted);
 }
@@ -201,6 +202,17 @@ static COLD void start_draining(struct cache *cache, unsigned owner)
     central_sweep(owner, true);
 }
 
+static void flush(struct cache *cache, unsigned size_class, void *const *batch, size_t count)
+{
+    unsigned owner = ((struct span *)page_map_descriptor(batch[0]))->shard;
+    /* Only blocks that another thread is waiting for are worth a place in a transfer cache. */
+    bool is_for_another = cache->bins[size_class].is_remote || owner != cache->shard;
+    bool is_shrinking =
+        (is_for_another ? central_give : central_give_to_spans)(size_class, batch, count);
+    if (UNLIKELY(is_shrinking) && !cache->is_draining)
+        start_draining(cache, owner);
+}
+
 void cache_store(struct cache *cache, unsigned size_class, void *block)
 {
     struct bin *bin = &cache->bins[size_class];
@@ -210,23 +222,20 @@ void cache_store(struct cache *cache, unsigned size_class, void *block)
     if (PEEK(cache->top[size_class]) == limit)
         grow_after_miss(cache, size_class, MISS_FULL);
 
-    void *batch[BATCH_MAX];
-    size_t count = 0;
-    lock_acquire(&cache->lock);
-    if (count_of(cache, size_class) == bin->capacity)
-        count = remove_oldest(cache, size_class, batch, batch_size(bin));
-    if (append(cache, size_class, &block, 1) == 0)
-        batch[count++] = block;
-    lock_release(&cache->lock);
-    if (count == 0)
-        return;
-    unsigned owner = ((struct span *)page_map_descriptor(batch[0]))->shard;
-    /* Only blocks that another thread is waiting for are worth a place in a transfer cache. */
-    bool is_for_another = bin->is_remote || owner != cache->shard;
-    bool is_shrinking =
-        (is_for_another ? central_give : central_give_to_spans)(size_class, batch, count);
-    if (UNLIKELY(is_shrinking) && !cache->is_draining)
-        start_draining(cache, owner);
+    /* A full bin loses about half of its blocks, so that the rest are moved down only once. */
+    for (bool is_flushing = false, is_stored = false; !is_stored; is_flushing = true) {
+        void *batch[BATCH_MAX];
+        size_t count = 0;
+        lock_acquire(&cache->lock);
+        if (is_flushing || count_of(cache, size_class) == bin->capacity)
+            count = remove_oldest(cache, size_class, batch, batch_size(bin));
+        is_stored = count == 0 || count_of(cache, size_class) <= bin->capacity / 2U;
+        if (is_stored && append(cache, size_class, &block, 1) == 0)
+            batch[count++] = block;
+        lock_release(&cache->lock);
+        if (count > 0)
+            flush(cache, size_class, batch, count);
+    }
 }
 
 void cache_note_time(struct cache *cache, uint32_t milliseconds)

@@ -159,15 +159,17 @@ static size_t give_own_blocks(struct central *central, unsigned size_class, void
     struct list emptied = {0};
     size_t left = 0;
     bool is_abandoned = !lock_acquire(&central->lock);
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count;) {
         struct span *span = span_of(size_class, blocks[i]);
         if (UNLIKELY(span->central != central)) {
-            others[left++] = blocks[i];
-        } else if (LIKELY(!is_abandoned)) {
-            span_give(span, blocks[i]);
-            span->is_trimmed = false;
-            if (UNLIKELY(span->free_count == 1 || span->free_count == span->block_count))
-                central_place_span(central, span, span->free_count == 1, &emptied);
+            others[left++] = blocks[i++];
+        } else if (UNLIKELY(is_abandoned)) {
+            i++;
+        } else {
+            bool was_full = span->free_count == 0;
+            i += span_give(span, blocks + i, count - i);
+            if (UNLIKELY(was_full || span->free_count == span->block_count))
+                central_place_span(central, span, was_full, &emptied);
         }
     }
     if (is_abandoned)

@@ -17,9 +17,8 @@
 /* Starts this far apart share a set of the first-level cache. */
 #define STAGGER_PERIOD (4 * KIB)
 
-/* Whole such periods, fewer than a granule's worth, that fit into the spare room; a different
- * number for each turn. Starts that all lie at the front of a granule would share a few sets of the
- * TLB. */
+/* Blocks that all start at the front of a granule would share a few sets of the TLB. So each turn
+ * gets a different offset: a multiple of STAGGER_PERIOD that fits into the spare room. */
 static inline size_t stagger_by_pages(size_t turn, size_t spare)
 {
     return turn % (min_size(spare, GRANULE - 1) / STAGGER_PERIOD + 1) * STAGGER_PERIOD;

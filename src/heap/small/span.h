@@ -57,14 +57,27 @@ static inline bool span_holds(const struct span *span, const void *block)
     return span->free[index / 64] >> (index % 64) & 1;
 }
 
-ALWAYS_INLINE void span_give(struct span *span, const void *block)
+/* Takes back the first block, and as many of the next as lie in this span. Returns how many. */
+ALWAYS_INLINE size_t span_give(struct span *span, void *const *blocks, size_t count)
 {
-    size_t index = span_block_index(span, block);
-    if (UNLIKELY(index >= span->block_count))
-        message_abort(NOT_A_BLOCK, block);
-    uint64_t bit = UINT64_C(1) << (index % 64);
-    if (UNLIKELY(span->free[index / 64] & bit))
-        message_abort(DOUBLE_FREE, block);
-    span->free[index / 64] |= bit;
-    span->free_count++;
+    /* Copies, as the compiler must assume that a write to the bitmap changes the originals. */
+    const struct span shape = {.first_block = span->first_block,
+                               .block_size = span->block_size,
+                               .reciprocal = span->reciprocal};
+    size_t block_count = span->block_count;
+    size_t given = 0;
+    for (; given < count; given++) {
+        size_t index = span_block_index(&shape, blocks[given]);
+        if (index >= block_count)
+            break;
+        uint64_t bit = UINT64_C(1) << (index % 64);
+        if (UNLIKELY(span->free[index / 64] & bit))
+            message_abort(DOUBLE_FREE, blocks[given]);
+        span->free[index / 64] |= bit;
+    }
+    if (UNLIKELY(given == 0))
+        message_abort(NOT_A_BLOCK, blocks[0]);
+    span->free_count = (uint16_t)(span->free_count + given);
+    span->is_trimmed = false;
+    return given;
 }

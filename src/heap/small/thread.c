@@ -301,7 +301,7 @@ void thread_reclaim(enum reclaim_scope scope)
     if (scope == RECLAIM_SOME_SLEEPERS) {
         struct thread *thread = reclaiming.next_to_visit ? reclaiming.next_to_visit : threads;
         for (size_t visits = 0, bytes = 0;
-             thread && visits < VISITS_PER_GROWTH && bytes < 2 * GROWTH_PER_SWEEP; visits++) {
+             thread && visits < VISITS_PER_GROWTH && bytes < 8 * GROWTH_PER_SWEEP; visits++) {
             bytes += visit(thread, scope);
             thread = thread->next;
         }
