@@ -45,6 +45,11 @@ bool os_replace(void *start, size_t size)
     return map_at(start, size, MAP_FIXED) != NULL;
 }
 
+bool os_replace_unreserved(void *start, size_t size)
+{
+    return map_at(start, size, MAP_FIXED | MAP_NORESERVE) != NULL;
+}
+
 void os_unmap(void *start, size_t size)
 {
     int saved_errno = errno;

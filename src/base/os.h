@@ -22,6 +22,8 @@ void *os_remap(void *start, size_t size, size_t new_size);
 /* Puts new zeroed pages in the place of private anonymous ones. All that was set on the old ones
  * goes with them: advice, protection and locks. */
 bool os_replace(void *start, size_t size);
+/* The same in a mapping made with MAP_NORESERVE, which merges only with pages of its own kind. */
+bool os_replace_unreserved(void *start, size_t size);
 
 /* Gives pages back by madvise, but keeps their addresses. True if a private anonymous range now
  * reads as zero from end to end. */

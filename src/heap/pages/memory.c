@@ -106,7 +106,9 @@ bool memory_resize(struct memory *memory, size_t size)
 
 static bool replace(const struct memory *memory, char *start, size_t size)
 {
-    bool replaced = os_replace(start, size);
+    /* Only jemalloc's memory is anonymous without being a whole mapping. */
+    bool replaced =
+        (memory_is_whole_mapping(memory) ? os_replace : os_replace_unreserved)(start, size);
     if (replaced && memory->is_huge)
         huge_pages_advise(start, size);
     return replaced;
