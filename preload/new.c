@@ -2,8 +2,8 @@
  * from jemalloc and give the blocks to our free. Exceptions pass through these C frames. */
 #include "base/bits.h"
 #include "dispatch/fast.h"
-#include "host/operators.h"
 #include "host/cxx_runtime.h"
+#include "host/operators.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,5 @@
-/* The allocator underneath. It supplies the memory that the heap cuts up, and may serve plain calls.
+/* The allocator underneath. It supplies the memory that the heap cuts up, and may serve plain
+ * calls.
  */
 #pragma once
 

@@ -88,7 +88,8 @@ static struct backend_usage measure(void)
     }
     struct narrow_heap_meters meters = RUNNING(next.narrow_meters());
     size_t mapped = (unsigned)meters.mapped;
-    return (struct backend_usage){(unsigned)meters.in_use + mapped, (unsigned)meters.arena + mapped};
+    return (struct backend_usage){(unsigned)meters.in_use + mapped,
+                                  (unsigned)meters.arena + mapped};
 }
 
 static bool is_next_allocator(const struct object *object, void *context)
@@ -139,7 +140,8 @@ static void find_functions(const struct object *library)
 static void complete_from_libc(struct backend *table)
 {
     const struct libc_allocator *libc = libc_allocator();
-    table->allocate_aligned = table->allocate_aligned ? table->allocate_aligned : libc->allocate_aligned;
+    table->allocate_aligned =
+        table->allocate_aligned ? table->allocate_aligned : libc->allocate_aligned;
     table->usable_size = table->usable_size ? table->usable_size : libc->usable_size;
     table->trim = table->trim ? table->trim : libc->trim;
     table->measure = table->measure ? table->measure : libc_usage;

@@ -28,7 +28,8 @@ static size_t lowest_limit(const char *root, const char *group, const char *file
     if (strlen(root) + length + strlen(file) >= sizeof path)
         length = 0;
     size_t lowest = SIZE_MAX;
-    for (length = length > 1 ? length : 0;; length = (size_t)((char *)memrchr(group, '/', length) - group)) {
+    for (length = length > 1 ? length : 0;;
+         length = (size_t)((char *)memrchr(group, '/', length) - group)) {
         stpcpy(mempcpy(stpcpy(path, root), group, length), file);
         size_t limit = kernel_read_number(path);
         /* Version 2 says "max" for no limit, and version 1 gives a number near 2^63. */

@@ -25,9 +25,13 @@ size_t config_plain_limit(const struct config *config)
 const char *config_variable(enum setting setting)
 {
     static const char *const variables[SETTING_COUNT] = {
-        [SETTING_BACKEND] = "ALIGNED_BACKEND",         [SETTING_MIN_ALIGN] = "ALIGNED_MIN_ALIGN",
-        [SETTING_PASSTHROUGH] = "ALIGNED_PASSTHROUGH", [SETTING_HUGE_PAGES] = "ALIGNED_HUGE_PAGES",
-        [SETTING_REPORT] = "ALIGNED_REPORT",           [SETTING_EXACT] = "ALIGNED_EXACT", [SETTING_KEEP] = "ALIGNED_KEEP",
+        [SETTING_BACKEND] = "ALIGNED_BACKEND",
+        [SETTING_MIN_ALIGN] = "ALIGNED_MIN_ALIGN",
+        [SETTING_PASSTHROUGH] = "ALIGNED_PASSTHROUGH",
+        [SETTING_HUGE_PAGES] = "ALIGNED_HUGE_PAGES",
+        [SETTING_REPORT] = "ALIGNED_REPORT",
+        [SETTING_EXACT] = "ALIGNED_EXACT",
+        [SETTING_KEEP] = "ALIGNED_KEEP",
     };
     return variables[setting];
 }

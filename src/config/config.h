@@ -16,10 +16,10 @@ struct config {
     size_t keep; /* SIZE_MAX for all */
 
     /* The library works these out at start-up. */
-    size_t backend_below; /* plain requests below this size are the backend's */
+    size_t backend_below;       /* plain requests below this size are the backend's */
     bool calls_backend_by_name; /* the program imports functions such as mallocx or mi_free */
-    bool libc_is_redirected; /* code that is bound to libc's own malloc gets ours */
-    bool diagnose; /* exact, and the launcher's tracer is listening */
+    bool libc_is_redirected;    /* code that is bound to libc's own malloc gets ours */
+    bool diagnose;              /* exact, and the launcher's tracer is listening */
 };
 
 #define CONFIG_DEFAULTS ((struct config){.backend = "auto"})

@@ -1,5 +1,5 @@
-/* The standard functions, under names that nobody can replace. Where C libraries differ, they follow
- * the host's or are more lenient. */
+/* The standard functions, under names that nobody can replace. Where C libraries differ, they
+ * follow the host's or are more lenient. */
 #pragma once
 
 #include "base/os.h"

@@ -1,5 +1,5 @@
-/* A program that has brought an allocator may give any block to that allocator's own functions, such
- * as mi_free or sdallocx. */
+/* A program that has brought an allocator may give any block to that allocator's own functions,
+ * such as mi_free or sdallocx. */
 #pragma once
 
 #include <stdbool.h>

@@ -110,7 +110,8 @@ bool rebind_references(const struct object *object, const struct object *definer
         size_t size = table ? object_value(object, tables[i].size) : 0;
         /* Both kinds of entry start alike. */
         for (size_t at = 0; at < size; at += tables[i].entry_size)
-            succeeded &= rebind_slot(object, (const void *)(table + at), definer, rebindings, count);
+            succeeded &=
+                rebind_slot(object, (const void *)(table + at), definer, rebindings, count);
     }
     return succeeded;
 }

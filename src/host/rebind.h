@@ -8,8 +8,8 @@ struct rebinding {
     void *function; /* NULL removes the definition */
 };
 
-/* Changes the object's own definitions, for every lookup from now on: by dlsym, by lazy binding, and
- * from libraries that are loaded later. False if the system refuses. */
+/* Changes the object's own definitions, for every lookup from now on: by dlsym, by lazy binding,
+ * and from libraries that are loaded later. False if the system refuses. */
 bool rebind_definitions(const struct object *object, const struct rebinding *rebindings,
                         size_t count);
 

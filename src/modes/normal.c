@@ -56,7 +56,8 @@ static void *reallocate(void *block, const struct request *request)
         return resize_block(&normal_mode, block, heap_live_size(block), request);
     check_backends_block(block);
     if (request->for_backend)
-        return request_is_possible(request) ? resize_in_backend(block, request_bytes(request)) : NULL;
+        return request_is_possible(request) ? resize_in_backend(block, request_bytes(request))
+                                            : NULL;
     return backend.usable_size
                ? resize_block(&normal_mode, block, backend.usable_size(block), request)
                : move_from_backend(block, request);

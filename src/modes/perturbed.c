@@ -28,7 +28,8 @@ const struct mode *perturbed_mode_around(const struct mode *mode)
     static struct mode perturbed;
     if (!inner) {
         inner = mode;
-        perturbed = (struct mode){allocate, mode->reallocate, release, mode->usable_size, mode->trim};
+        perturbed =
+            (struct mode){allocate, mode->reallocate, release, mode->usable_size, mode->trim};
     }
     return &perturbed;
 }

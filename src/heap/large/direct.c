@@ -5,7 +5,8 @@
 #include <string.h>
 
 /* A move keeps only the offset into a page. With this much room in front, which is never touched,
- * the block's granule is wholly ours wherever it lands, and does not hold the memory's first byte. */
+ * the block's granule is wholly ours wherever it lands, and does not hold the memory's first byte.
+ */
 #define ROOM_IN_FRONT (GRANULE + 1)
 
 /* The room behind lets the memory become a region when the block is freed. */

@@ -50,8 +50,8 @@ static struct dirt hand_out(struct extent extent, enum region_kind kind)
 
 /* The first fit, which packs the oldest regions. A big block takes the smallest region instead, and
  * leaves the bigger ones to bigger blocks. */
-static struct extent find(struct pool *pool, const struct run_request *request,
-                          enum region_set set, unsigned kinds)
+static struct extent find(struct pool *pool, const struct run_request *request, enum region_set set,
+                          unsigned kinds)
 {
     struct extent best = {.granules = request->granules};
     for (struct link *link = pool->regions.first; link; link = link->next) {

@@ -46,10 +46,10 @@ bool pool_remove_region_of(struct extent extent);
 
 struct purge_order {
     enum region_set set;
-    size_t enough;                /* granules; it counts down */
-    const struct region *spared;  /* from being released, but not from being purged */
-    bool may_advise;              /* even in a process with one thread */
-    bool released;                /* set if anything went back */
+    size_t enough;               /* granules; it counts down */
+    const struct region *spared; /* from being released, but not from being purged */
+    bool may_advise;             /* even in a process with one thread */
+    bool released;               /* set if anything went back */
 };
 
 /* Purges members of the set, and releases the regions that are left with nothing. */

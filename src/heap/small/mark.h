@@ -10,7 +10,8 @@ extern HIDDEN uint64_t mark_secret;
 typedef uint64_t __attribute__((may_alias)) mark_word;
 
 /* Never the first word: loading that would stall behind a program's narrower store to it. Medium
- * blocks often start on a page, so their marks are spread over the cache sets of the first 4 KiB. */
+ * blocks often start on a page, so their marks are spread over the cache sets of the first 4 KiB.
+ */
 ALWAYS_INLINE mark_word *mark_place(const void *block, bool is_small)
 {
     size_t offset = is_small ? 0 : ((uintptr_t)block >> 14) % 64 * CACHE_LINE;

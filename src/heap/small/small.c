@@ -8,7 +8,8 @@ uint64_t mark_secret;
 
 void small_start(void)
 {
-    mark_secret = scramble(scramble((uintptr_t)&mark_secret) + os_milliseconds()) | UINT64_C(1) << 63;
+    mark_secret = scramble(scramble((uintptr_t)&mark_secret) + os_milliseconds()) | UINT64_C(1)
+                                                                                        << 63;
     size_class_start();
     thread_start();
 }

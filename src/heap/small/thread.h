@@ -20,7 +20,8 @@ unsigned thread_shards_end(void);
 struct cache *thread_own_cache(void);
 unsigned thread_shard(void);
 
-/* Sweeps this thread's cache if that is due. True if its shard has grown by much since last time. */
+/* Sweeps this thread's cache if that is due. True if its shard has grown by much since last time.
+ */
 bool thread_upkeep(uint32_t now);
 
 /* Makes this thread's next free take the slow path. */
@@ -35,7 +36,8 @@ enum reclaim_scope {
     RECLAIM_EVERYONE,
 };
 
-/* Takes back the blocks in other threads' caches. A sleeper has had no upkeep since the last look. */
+/* Takes back the blocks in other threads' caches. A sleeper has had no upkeep since the last look.
+ */
 void thread_reclaim(enum reclaim_scope scope);
 
 bool thread_any_cache_holds(unsigned size_class, const void *block);

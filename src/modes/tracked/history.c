@@ -21,7 +21,7 @@ static struct {
 static struct freed {
     struct block_record record;
     bool held;
-} *ring;
+} * ring;
 
 bool history_start(void)
 {
