@@ -29,7 +29,8 @@ def ratio(suite: Suite, row: dict[str, Result], of: Contender, metric: Metric) -
     figures = [metric(row[name]) for name in names if name in row and not row[name].failure]
     if not figures or row[of.name].failure:
         return None
-    return metric(row[of.name]) / (statistics.median if metric is mebibytes else min)(figures)
+    baseline = statistics.median(figures) if metric is mebibytes else min(figures)
+    return metric(row[of.name]) / baseline
 
 
 def cell(suite: Suite, row: dict[str, Result], of: Contender, metric: Metric) -> str:
