@@ -34,7 +34,7 @@ void *dispatch_allocate(size_t size, size_t align, enum entry entry)
 
 void *dispatch_malloc_other(size_t size)
 {
-    if (UNLIKELY(PEEK(routing.only_counts)))
+    if (UNLIKELY(ACQUIRE(routing.only_counts)))
         return counting_malloc(size);
     if (size < ACQUIRE(routing.backend_below))
         return malloc_from_backend(size);

@@ -26,7 +26,7 @@ ALWAYS_INLINE void *pop_for(size_t size, size_t size_class, bool is_small)
 /* For a plain call, of no more than SMALL_MAX. */
 ALWAYS_INLINE size_t small_class_of(size_t size)
 {
-    return routing.small[(size + SMALL_STEP - 1) / SMALL_STEP];
+    return PEEK(routing.small[(size + SMALL_STEP - 1) / SMALL_STEP]);
 }
 
 /* A block from this thread's cache, or NULL. `align` is a power of two. */
@@ -35,10 +35,10 @@ ALWAYS_INLINE void *pop_within(size_t size, size_t align, size_t small_below, si
     /* Size 0 wraps, and so takes the slow path. */
     size_t last = (size - 1) | (align - 1);
     if (LIKELY(last < small_below))
-        return pop_for(size, routing.small[last / SMALL_STEP + 1], true);
+        return pop_for(size, PEEK(routing.small[last / SMALL_STEP + 1]), true);
     if (last >= medium_below || align > GRANULE)
         return NULL;
-    return pop_for(size, routing.medium[align > CACHE_LINE][last / MEDIUM_STEP], false);
+    return pop_for(size, PEEK(routing.medium[align > CACHE_LINE][last / MEDIUM_STEP]), false);
 }
 
 ALWAYS_INLINE void *dispatch_from_cache(size_t size, size_t align)

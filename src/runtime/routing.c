@@ -29,12 +29,12 @@ static void fill_classes(void)
     for (size_t step = 0; step < COUNT_OF(routing.small); step++) {
         /* A rule may lift a small size into a medium class, whose blocks are marked differently. */
         uint8_t size_class = class_for_step(step * SMALL_STEP, 0);
-        routing.small[step] = size_class_is_small(size_class) ? size_class : CLASS_NONE;
+        POKE(routing.small[step], size_class_is_small(size_class) ? size_class : CLASS_NONE);
     }
     for (size_t step = SMALL_MAX / MEDIUM_STEP; step < COUNT_OF(routing.medium[0]); step++) {
         size_t end = (step + 1) * MEDIUM_STEP;
-        routing.medium[0][step] = class_for_step(end, 0);
-        routing.medium[1][step] = class_for_step(end, 2 * (size_t)CACHE_LINE);
+        POKE(routing.medium[0][step], class_for_step(end, 0));
+        POKE(routing.medium[1][step], class_for_step(end, 2 * (size_t)CACHE_LINE));
     }
     size_t align = rules_owed(&settings.rules, 0, 0);
     bool is_uniform = align == rules_owed(&settings.rules, SIZE_MAX, 0) && settings.huge_from == 0;
@@ -79,8 +79,8 @@ static void update(bool heap_is_used)
     bool is_open = !sees_every_call && !routing.is_counting;
     bool uses_backend = settings.backend_below != 0 || settings.passthrough;
     routing.names_entries = settings.diagnose || routing.is_counting;
-    POKE(routing.only_counts,
-         routing.is_counting && !sees_every_call && !settings.passthrough && !reserve_is_used());
+    PUBLISH(routing.only_counts,
+            routing.is_counting && !sees_every_call && !settings.passthrough && !reserve_is_used());
     routing.mode = choose_mode();
     /* Only the slow path can tell the reserve's blocks from the backend's. */
     open_backend_paths(is_open && uses_backend && !reserve_is_used(), !heap_is_used);

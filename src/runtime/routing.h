@@ -44,7 +44,8 @@ struct routing {
     /* Counting is all that stands between a call and the cache. */
     bool only_counts;
 
-    /* Classes, by the size after rounding up to the alignment, in whole steps. */
+    /* Classes, by the size after rounding up to the alignment, in whole steps. A thread may see an
+     * open bound before it sees these. It then reads CLASS_NONE, and takes the slow path. */
     uint8_t small[SMALL_MAX / SMALL_STEP + 1];
     /* By the offset of the last byte. The second row is for alignments above a cache line, which
      * cannot be staggered. */
