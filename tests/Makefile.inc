@@ -66,7 +66,7 @@ tests_model_run_LDADD = tests/libprobe.la libaligned.la
 renamed_cflags = $(test_cflags) -include $(srcdir)/tests/internal/renamed.h
 world_sources = tests/internal/test_backend.c tests/internal/world.c tests/internal/world.h
 world_ldflags = -Wl,--wrap=backend_select,--wrap=getpagesize,--wrap=mmap,--wrap=madvise \
-	-Wl,--wrap=metadata_allocate,--wrap=metadata_free
+	-Wl,--wrap=munmap,--wrap=mremap,--wrap=metadata_allocate,--wrap=metadata_free
 
 check_LTLIBRARIES += tests/libinternal.la
 tests_libinternal_la_SOURCES = tests/internal/renamed.h preload/forwarders.c preload/malloc.c \

@@ -23,33 +23,47 @@ static void *counted(void *block)
     return block;
 }
 
+static void give_up(void *block)
+{
+    if (block && real.usable_size)
+        world_give_up_addresses(block, real.usable_size(block));
+}
+
+static void *taken(void *block)
+{
+    return block && real.usable_size ? world_take_addresses(block, real.usable_size(block)) : block;
+}
+
 static void *allocate(size_t size)
 {
-    return refuses() ? NULL : counted(real.allocate(size));
+    return refuses() ? NULL : counted(taken(real.allocate(size)));
 }
 
 static void *allocate_zeroed(size_t count, size_t size)
 {
     bool is_for_good = world_replaces_mapping(size);
-    void *block = refuses() ? NULL : real.allocate_zeroed(count, size);
+    void *block = refuses() ? NULL : taken(real.allocate_zeroed(count, size));
     return is_for_good ? block : counted(block);
 }
 
 static void *allocate_aligned(size_t align, size_t size)
 {
-    return refuses() ? NULL : counted(real.allocate_aligned(align, size));
+    return refuses() ? NULL : counted(taken(real.allocate_aligned(align, size)));
 }
 
 static void *resize(void *block, size_t size)
 {
     if (refuses())
         return NULL;
-    return block ? real.resize(block, size) : counted(real.resize(NULL, size));
+    give_up(block);
+    void *resized = taken(real.resize(block, size));
+    return block ? resized : counted(resized);
 }
 
 static void release(void *block)
 {
     world_count(RESOURCE_BACKEND, -(block != NULL));
+    give_up(block);
     real.release(block);
 }
 

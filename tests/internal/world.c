@@ -2,6 +2,7 @@
 
 #include "base/bits.h"
 #include "base/compiler.h"
+#include "heap/pages/page_map.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -62,6 +63,27 @@ bool world_replaces_mapping(size_t size)
     return replaces;
 }
 
+/* A real backend or kernel orders the release of an address before its reuse, and the page map
+ * relies on that. ThreadSanitizer's own do not show it that order. There is a counter for each
+ * granule, so that threads with unrelated memory stay unordered. */
+static atomic_uint handovers[LEAF_GRANULES];
+
+/* Only whole granules can have been in the page map. */
+void world_give_up_addresses(const void *start, size_t size)
+{
+    size_t end = ((uintptr_t)start + size) / GRANULE;
+    for (size_t granule = granules_for((uintptr_t)start); granule < end; granule++)
+        atomic_fetch_add_explicit(&handovers[granule % LEAF_GRANULES], 1, memory_order_release);
+}
+
+void *world_take_addresses(void *start, size_t size)
+{
+    size_t end = start == MAP_FAILED ? 0 : granules_for((uintptr_t)start + size);
+    for (size_t granule = (uintptr_t)start / GRANULE; granule < end; granule++)
+        (void)atomic_load_explicit(&handovers[granule % LEAF_GRANULES], memory_order_acquire);
+    return start;
+}
+
 static size_t simulated_page;
 
 __attribute__((constructor)) static void read_page_size(void)
@@ -79,10 +101,25 @@ WRAPS(int, getpagesize, (void))
 WRAPS(void *, mmap, (void *start, size_t size, int protection, int flags, int file, off_t offset))
 {
     if (!world_refuses(RESOURCE_MMAP))
-        return real_mmap(start, size, protection, flags, file, offset);
+        return world_take_addresses(real_mmap(start, size, protection, flags, file, offset), size);
     refused_mapping = size;
     errno = ENOMEM;
     return MAP_FAILED;
+}
+
+WRAPS(int, munmap, (void *start, size_t size))
+{
+    world_give_up_addresses(start, size);
+    return real_munmap(start, size);
+}
+
+/* The library never names the new address. */
+WRAPS(void *, mremap, (void *start, size_t size, size_t new_size, int flags, ...))
+{
+    if (!(flags & MREMAP_MAYMOVE))
+        return real_mremap(start, size, new_size, flags);
+    world_give_up_addresses(start, size);
+    return world_take_addresses(real_mremap(start, size, new_size, flags), new_size);
 }
 
 /* A kernel refuses a start inside a page, and rounds the length up. */
