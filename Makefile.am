@@ -48,6 +48,8 @@ heap_sources = src/heap/fast.h src/heap/flags.h src/heap/heap.c src/heap/heap.h 
 	src/heap/small/size_class.c src/heap/small/size_class.h src/heap/small/small.c \
 	src/heap/small/small.h src/heap/small/span.c src/heap/small/span.h src/heap/small/thread.c \
 	src/heap/small/thread.h src/heap/upkeep.c
+# The rest of src/arena is only for the API.
+arena_sources = src/arena/ranges.c src/arena/ranges.h
 modes_sources = src/modes/counted/counted.c src/modes/counted/counters.c \
 	src/modes/counted/counters.h src/modes/exact.c src/modes/exact.h src/modes/mode.h \
 	src/modes/normal.c src/modes/passthrough.c src/modes/perturbed.c src/modes/report/buffer.c \
@@ -62,9 +64,10 @@ runtime_sources = src/runtime/fork.c src/runtime/fork.h src/runtime/meters.c \
 	src/runtime/meters.h src/runtime/reserve.c src/runtime/reserve.h src/runtime/routing.c \
 	src/runtime/routing.h src/runtime/startup.c src/runtime/startup.h src/runtime/tuning.c \
 	src/runtime/tuning.h
-dispatch_sources = src/dispatch/counting.c src/dispatch/counting.h src/dispatch/decay.c \
-	src/dispatch/decay.h src/dispatch/fast.c src/dispatch/fast.h src/dispatch/slow.c \
-	src/dispatch/slow.h src/dispatch/standard.c src/dispatch/standard.h
+dispatch_sources = src/dispatch/arenas.c src/dispatch/arenas.h src/dispatch/counting.c \
+	src/dispatch/counting.h src/dispatch/decay.c src/dispatch/decay.h src/dispatch/fast.c \
+	src/dispatch/fast.h src/dispatch/slow.c src/dispatch/slow.h src/dispatch/standard.c \
+	src/dispatch/standard.h
 host_sources = src/host/adapt.c src/host/adapt.h src/host/constructor.c src/host/cxx_runtime.c \
 	src/host/cxx_runtime.h src/host/libc_names.c src/host/libc_names.h src/host/operators.c \
 	src/host/operators.h src/host/private_api.c src/host/private_api.h src/host/rebind.c \
@@ -74,7 +77,7 @@ preload_sources = preload/delete.c preload/forwarders.c preload/glibc.c preload/
 
 # The internal tests link libcore too, and wrap the backends.
 noinst_LTLIBRARIES = libcore.la libstandard.la
-libcore_la_SOURCES = $(shared_sources) $(base_sources) $(heap_sources) $(modes_sources) \
+libcore_la_SOURCES = $(shared_sources) $(base_sources) $(heap_sources) $(arena_sources) $(modes_sources) \
 	$(runtime_sources) $(dispatch_sources) src/api/services.c src/api/services.h
 libcore_la_CFLAGS = $(library_cflags)
 
@@ -83,7 +86,11 @@ libstandard_la_CFLAGS = $(library_cflags)
 libstandard_la_LIBADD = libcore.la
 
 lib_LTLIBRARIES = libaligned.la libaligned-preload.la
-api_sources = src/api/aligned_malloc.c src/api/link.c src/api/link.h
+api_sources = src/api/aligned_arena.c src/api/aligned_malloc.c src/api/arena_memory.c \
+	src/api/arena_memory.h src/api/link.c src/api/link.h src/api/main_arena.c src/api/main_arena.h \
+	src/api/process_heap.c src/api/process_heap.h src/api/request.h \
+	src/arena/arena.c src/arena/arena.h src/arena/locking.h src/arena/pieces.c src/arena/shared.c \
+	src/arena/shared.h src/arena/sources.c src/arena/sources.h src/arena/tlsf.c src/arena/tlsf.h
 libaligned_la_SOURCES = $(api_sources)
 libaligned_la_CFLAGS = $(library_cflags)
 libaligned_la_LIBADD = libstandard.la
@@ -95,7 +102,7 @@ libaligned_preload_la_LIBADD = libstandard.la
 libaligned_preload_la_LDFLAGS = $(library_ldflags) -module -avoid-version
 EXTRA_libaligned_preload_la_DEPENDENCIES = preload/exports.map
 
-include_HEADERS = include/aligned_malloc.h include/aligned.hpp
+include_HEADERS = include/aligned_malloc.h include/aligned_arena.h include/aligned.hpp
 
 dist_man_MANS = docs/man/aligned-run.1 docs/man/libaligned.7 docs/man/aligned_malloc.3 \
 	docs/man/aligned_calloc.3 docs/man/aligned_realloc.3 docs/man/aligned_free.3 \

@@ -6,6 +6,7 @@
 #ifndef ALIGNED_HPP
 #define ALIGNED_HPP
 
+#include "aligned_arena.h"
 #include "aligned_malloc.h"
 
 #include <cstddef>
@@ -15,6 +16,12 @@
 #include <new>
 #include <type_traits>
 #include <utility>
+#if __cplusplus >= 201703L && defined(__has_include)
+#if __has_include(<memory_resource>)
+#include <memory_resource>
+#define ALIGNED_HAS_MEMORY_RESOURCE 1
+#endif
+#endif
 
 namespace aligned
 {
@@ -30,6 +37,14 @@ template <typename Exception>
 #else
     std::abort();
 #endif
+}
+
+inline void *allocate_in(aligned_arena *arena, std::size_t align, std::size_t size)
+{
+    void *block = ::aligned_arena_malloc(arena, align, size > 0 ? size : 1);
+    if (!block)
+        fail<std::bad_alloc>();
+    return block;
 }
 
 } // namespace detail
@@ -225,6 +240,111 @@ std::shared_ptr<T> make_shared(Arguments &&...arguments)
     return std::shared_ptr<T>(
         aligned::make_unique<T, Align>(std::forward<Arguments>(arguments)...));
 }
+
+// For standard containers in an arena, which must outlive them. They hold plain pointers, so other
+// processes cannot use them. The new-handler is not called: it cannot give an arena more room.
+template <typename T, std::size_t Align = 64>
+class arena_allocator
+{
+    static_assert(Align != 0 && (Align & (Align - 1)) == 0, "Align must be a power of two");
+
+public:
+    using value_type = T;
+    using propagate_on_container_move_assignment = std::true_type;
+    using propagate_on_container_swap = std::true_type;
+
+    template <typename U>
+    struct rebind {
+        using other = arena_allocator<U, Align>;
+    };
+
+    arena_allocator(aligned_arena *arena) noexcept : arena_(arena)
+    {
+    }
+
+    template <typename U>
+    arena_allocator(const arena_allocator<U, Align> &other) noexcept : arena_(other.arena())
+    {
+    }
+
+    aligned_arena *arena() const noexcept
+    {
+        return arena_;
+    }
+
+    T *allocate(std::size_t count) const
+    {
+        // NOLINTNEXTLINE(bugprone-sizeof-expression): T may be a pointer
+        const std::size_t size = sizeof(T);
+        if (count > std::numeric_limits<std::size_t>::max() / size)
+            detail::fail<std::bad_array_new_length>();
+        return static_cast<T *>(
+            detail::allocate_in(arena_, Align > alignof(T) ? Align : alignof(T), count * size));
+    }
+
+    void deallocate(T *block, std::size_t /*count*/) const noexcept
+    {
+        ::aligned_arena_free(arena_, block);
+    }
+
+private:
+    aligned_arena *arena_;
+};
+
+template <typename T, typename U, std::size_t Align>
+bool operator==(const arena_allocator<T, Align> &a, const arena_allocator<U, Align> &b) noexcept
+{
+    return a.arena() == b.arena();
+}
+
+template <typename T, typename U, std::size_t Align>
+bool operator!=(const arena_allocator<T, Align> &a, const arena_allocator<U, Align> &b) noexcept
+{
+    return !(a == b);
+}
+
+#ifdef ALIGNED_HAS_MEMORY_RESOURCE
+// An arena for std::pmr containers. Every block gets at least `align`, a power of two. It does not
+// own the arena.
+class arena_resource final : public std::pmr::memory_resource
+{
+public:
+    explicit arena_resource(aligned_arena *arena = ::aligned_arena_main(),
+                            std::size_t align = 64) noexcept
+        : arena_(arena), align_(align)
+    {
+    }
+
+    aligned_arena *arena() const noexcept
+    {
+        return arena_;
+    }
+
+private:
+    void *do_allocate(std::size_t size, std::size_t align) override
+    {
+        return detail::allocate_in(arena_, align > align_ ? align : align_, size);
+    }
+
+    void do_deallocate(void *block, std::size_t /*size*/, std::size_t /*align*/) override
+    {
+        ::aligned_arena_free(arena_, block);
+    }
+
+    bool do_is_equal(const std::pmr::memory_resource &other) const noexcept override
+    {
+#ifdef __cpp_rtti
+        const auto *resource = dynamic_cast<const arena_resource *>(&other);
+        return resource && resource->arena_ == arena_ && resource->align_ == align_;
+#else
+        return this == &other;
+#endif
+    }
+
+    aligned_arena *arena_;
+    std::size_t align_;
+};
+#endif
 
 } // namespace aligned
 

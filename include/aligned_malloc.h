@@ -55,8 +55,15 @@ void *aligned_calloc(size_t align, size_t count, size_t size)
 void *aligned_realloc(void *ptr, size_t align, size_t size)
     ALIGNED_ATTRIBUTES(__alloc_align__(2), __alloc_size__(3), __warn_unused_result__);
 
-/* Frees a block from any allocation function, and keeps errno. NULL does nothing. */
+/* Frees a block from any allocation function or arena, and keeps errno. NULL does nothing. */
 void aligned_free(void *ptr);
+
+/* From the first call on, the functions and macros of this header draw only from the blocks added,
+ * as in Embedded Artistry's libmemory. Plain malloc is not affected. */
+#ifndef ALIGNED_DECLARED_ADDBLOCK
+#define ALIGNED_DECLARED_ADDBLOCK
+void malloc_addblock(void *memory, size_t size);
+#endif
 
 /* Successful allocations, and the bytes that they asked for. */
 struct aligned_tally {
@@ -118,12 +125,16 @@ int posix_memalign(void **memptr, size_t alignment, size_t size);
 #pragma GCC diagnostic pop
 #endif
 
+/* For the macro below: posix_memalign that heeds malloc_addblock. It is weak, because the macro
+ * also works without the library. */
+int aligned_store_block(void **memptr, size_t alignment, size_t size) ALIGNED_ATTRIBUTES(__weak__);
+
 #ifndef ALIGNED_NO_MACROS
 static inline int aligned_posix_memalign(void **memptr, size_t alignment, size_t size)
 {
     if (alignment == 1 || alignment == 2 || alignment == 4)
         alignment = sizeof(void *);
-    return posix_memalign(memptr, alignment, size);
+    return (aligned_store_block ? aligned_store_block : posix_memalign)(memptr, alignment, size);
 }
 
 #define posix_memalign(memptr, alignment, size) aligned_posix_memalign(memptr, alignment, size)

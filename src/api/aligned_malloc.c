@@ -1,93 +1,104 @@
-/* The functions of aligned_malloc.h. They allocate through the process's standard functions,
- * whoever provides those, so that free accepts their blocks. */
+/* The functions of aligned_malloc.h. They draw from the process's heap, or from the blocks that
+ * malloc_addblock was given. */
 #define ALIGNED_NO_MACROS
 #include "aligned_malloc.h"
 
+#include "api/arena_memory.h"
 #include "api/link.h"
-#include "base/bits.h"
-#include "base/compiler.h"
-#include "base/os.h"
+#include "api/main_arena.h"
+#include "api/process_heap.h"
+#include "api/request.h"
+#include "base/message.h"
 #include "base/standard.h"
-#include "dispatch/fast.h"
+#include "dispatch/arenas.h"
 
-#include <errno.h>
-#include <string.h>
+/* NULL until malloc_addblock is called. */
+static aligned_arena *_Atomic added;
 
-static void *fail(int error)
+static void start_added_arena(void)
 {
-    errno = error;
-    return NULL;
+    static struct arena_records records;
+    arena_format_records(&records);
+    added = &records.arena;
+}
+
+EXPORT void malloc_addblock(void *memory, size_t size)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start_added_arena);
+    if (aligned_arena_add(added, memory, size) == EINVAL)
+        message_warn("malloc_addblock: ignoring %zu bytes at %p: %s", size, memory,
+                     !memory || size > TLSF_SIZE_MAX ? "that is no memory"
+                     : size < ARENA_PIECE_MIN        ? "the least is 128 bytes"
+                                                     : "it overlaps a block that was added before");
 }
 
 static NOINLINE void *allocate_slowly(size_t align, size_t size)
 {
-    if (!is_power_of_two(align) || size == 0)
-        return fail(EINVAL);
-    if (align > PTRDIFF_MAX || size > PTRDIFF_MAX - align)
-        return fail(ENOMEM);
-    /* Two copies of the library can be loaded. Only the one that serves malloc keeps statistics. */
-    const struct services *services = link_to_serving_copy();
-    if (services)
-        services->announce_aligned_malloc();
-    void *block = memalign(align, size);
-    return block ? block : fail(ENOMEM);
+    if (!is_valid_request(align, size))
+        return fail_with(EINVAL);
+    return added ? arena_serve(added, align, size) : process_allocate(align, size);
 }
 
 /* The fast path of delete is open only if this copy is the process's malloc, and nothing wraps it.
  * Then there is no need to go through the standard functions. */
 EXPORT void *aligned_malloc(size_t align, size_t size)
 {
-    bool may_use_cache = PEEK(routing.delete_window) != 0 && (align & (align - 1)) == 0;
+    bool may_use_cache =
+        PEEK(routing.delete_window) != 0 && !LOAD_RELAXED(added) && (align & (align - 1)) == 0;
     void *block = LIKELY(may_use_cache) ? dispatch_from_cache(size, align) : NULL;
     return LIKELY(block) ? block : allocate_slowly(align, size);
 }
 
 EXPORT void aligned_free(void *ptr)
 {
-    if (UNLIKELY(!dispatch_push_small(ptr, PEEK(routing.delete_window))))
-        free(ptr);
+    main_arena_free(ptr);
 }
 
 EXPORT void *aligned_calloc(size_t align, size_t count, size_t size)
 {
-    size_t total = 0;
-    if (!is_power_of_two(align) || count == 0 || size == 0)
-        return fail(EINVAL);
-    if (__builtin_mul_overflow(count, size, &total))
-        return fail(ENOMEM);
-    const struct services *services = link_to_serving_copy();
-    if (services)
-        return services->allocate_zeroed(align, total);
-    void *block = aligned_malloc(align, total);
-    if (block)
-        os_zero(block, total);
-    return block;
+    if (added)
+        return aligned_arena_calloc(added, align, count, size);
+    size_t total = array_size(count, size);
+    if (!is_valid_request(align, total))
+        return fail_with(EINVAL);
+    return total == SIZE_MAX ? fail_with(ENOMEM) : process_allocate_zeroed(align, total);
 }
 
-/* Another allocator's realloc may lose the alignment, and the old block with it. */
-static void *reallocate_by_copy(void *old, size_t align, size_t size)
+static void *move_to_added_blocks(void *old, size_t align, size_t size)
 {
-    size_t usable = old ? malloc_usable_size(old) : 0;
-    if (size <= usable && size >= usable / 2 && is_aligned(old, align))
-        return old;
-    /* Room to spare keeps growth in small steps from copying at every step. */
-    size_t roomy = usable + usable / 4;
-    void *block = size > usable && size < roomy ? aligned_malloc(align, roomy) : NULL;
-    if (!block)
-        block = aligned_malloc(align, size);
+    void *block = arena_serve(added, align, size);
     if (block && old) {
+        size_t usable = main_arena_has_own(old) ? heap_live_size(old) : malloc_usable_size(old);
         memcpy(block, old, min_size(usable, size));
-        free(old);
+        main_arena_free(old);
     }
     return block;
 }
 
 EXPORT void *aligned_realloc(void *ptr, size_t align, size_t size)
 {
-    if (!is_power_of_two(align) || size == 0)
-        return fail(EINVAL);
-    const struct services *services = link_to_serving_copy();
-    return services ? services->reallocate(ptr, align, size) : reallocate_by_copy(ptr, align, size);
+    struct arena_range owner;
+    if (!is_valid_request(align, size))
+        return fail_with(EINVAL);
+    if (dispatch_find_arena(ptr, &owner))
+        return owner.functions->reallocate(owner.arena, ptr, align, size);
+    if (UNLIKELY(added))
+        return arena_overlaps(added, ptr, 1) ? arena_reallocate(added, ptr, align, size)
+                                             : move_to_added_blocks(ptr, align, size);
+    return (main_arena_has_own(ptr) ? main_arena_reallocate : process_reallocate)(ptr, align, size);
+}
+
+EXPORT int aligned_store_block(void **memptr, size_t alignment, size_t size)
+{
+    if (LIKELY(!added))
+        return posix_memalign(memptr, alignment, size);
+    if (!is_power_of_two(alignment))
+        return EINVAL;
+    void *block = arena_serve(added, alignment, max_size(size, 1));
+    if (block)
+        *memptr = block;
+    return block ? 0 : ENOMEM;
 }
 
 EXPORT int aligned_get_stats(struct aligned_stats *stats, size_t size)

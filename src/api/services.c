@@ -2,6 +2,7 @@
 #include "api/services.h"
 
 #include "aligned_malloc.h"
+#include "dispatch/arenas.h"
 #include "dispatch/fast.h"
 #include "modes/counted/counters.h"
 #include "runtime/startup.h"
@@ -38,7 +39,8 @@ static void announce_aligned_malloc(void)
 
 const struct services *services_offered(void)
 {
-    static const struct services services = {sizeof services, allocate_zeroed, reallocate,
-                                             get_stats, announce_aligned_malloc};
+    static const struct services services = {
+        sizeof services,         allocate_zeroed,          reallocate,   get_stats,
+        announce_aligned_malloc, dispatch_add_arena_range, ranges_remove};
     return startup_is_active() ? &services : NULL;
 }

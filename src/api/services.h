@@ -8,11 +8,13 @@
  * The copies may be of different releases, so members are only ever appended. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #define SERVICES_QUERY ((size_t)0x616c6967)
 
 struct aligned_stats;
+struct arena_range;
 
 struct services {
     size_t size; /* of this structure */
@@ -21,6 +23,10 @@ struct services {
     void (*get_stats)(struct aligned_stats *stats, size_t size);
     /* The next call of memalign is made for aligned_malloc. */
     void (*announce_aligned_malloc)(void);
+
+    /* Release 0.1.0 ends here. See arena/ranges.h for these. */
+    bool (*add_arena_range)(const struct arena_range *range, bool is_another_handle);
+    void (*remove_arena_range)(const struct arena_range *range);
 };
 
 /* NULL unless this copy serves the process. */

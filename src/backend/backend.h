@@ -38,6 +38,8 @@ struct backend {
     bool is_anonymous;
     /* While it serves only the heap, each big block is a mapping of its own. */
     bool maps_big_blocks;
+    /* It is not ours to tune or to fill, so the heap maps its memory from the kernel. */
+    bool is_only_borrowed;
     const char *name;
     /* Where it has functions of its own that take blocks, if anywhere. */
     struct object library;

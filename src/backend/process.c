@@ -15,6 +15,7 @@ void backend_select_process(void)
         .resize = dlsym(program, "realloc"),
         .usable_size = dlsym(program, "malloc_usable_size"),
         .serves_plain_calls = true,
+        .is_only_borrowed = true,
         .name = "process",
     };
 }

@@ -6,24 +6,12 @@
 #include <errno.h>
 #include <string.h>
 
-#if __has_include(<sys/single_threaded.h>)
-#include <sys/single_threaded.h>
-#define IS_SINGLE_THREADED __libc_single_threaded
-#else
-#define IS_SINGLE_THREADED false
-#endif
-
 /* Below this, writing zeros is cheaper than faulting pages back in. */
 #define LAZY_ZERO_MIN (256 * KIB)
 
 size_t os_page_size(void)
 {
     return (size_t)libc_calls.getpagesize();
-}
-
-bool os_is_single_threaded(void)
-{
-    return IS_SINGLE_THREADED;
 }
 
 static void *map_at(void *start, size_t size, int flags)

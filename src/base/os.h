@@ -8,10 +8,20 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#if __has_include(<sys/single_threaded.h>)
+#include <sys/single_threaded.h>
+#define IS_SINGLE_THREADED __libc_single_threaded
+#else
+#define IS_SINGLE_THREADED false
+#endif
+
 size_t os_page_size(void);
 
 /* True until the process starts its first thread. Always false where libc does not tell. */
-bool os_is_single_threaded(void);
+static inline bool os_is_single_threaded(void)
+{
+    return IS_SINGLE_THREADED;
+}
 
 /* Zeroed pages, or NULL. */
 void *os_map(size_t size);

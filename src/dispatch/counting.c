@@ -1,5 +1,6 @@
 #include "dispatch/counting.h"
 
+#include "arena/ranges.h"
 #include "dispatch/fast.h"
 #include "modes/counted/counters.h"
 
@@ -43,7 +44,8 @@ void counting_free(void *block)
     size_t size_class = page_map_class(block);
     if (LIKELY(counters) && LIKELY(push_for(size_class, block))) {
         counter_add(&counters->frees, 1);
-    } else if (counters && size_class == CLASS_NONE && settings.backend_below != 0) {
+    } else if (counters && size_class == CLASS_NONE && settings.backend_below != 0 &&
+               !LOAD_RELAXED(ranges_were_used)) {
         counter_add(&counters->frees, 1);
         backend.release(block);
     } else {

@@ -1,5 +1,6 @@
 #include "dispatch/fast.h"
 
+#include "arena/ranges.h"
 #include "dispatch/counting.h"
 
 /* realloc gives a block that grows by less than half that much room, from this size up. */
@@ -103,7 +104,8 @@ ALWAYS_INLINE bool is_live_small_block(size_t size_class, const void *block)
 void *dispatch_resize(void *block, size_t size, size_t align, enum entry entry)
 {
     size_t size_class = page_map_class(block);
-    if (UNLIKELY(size_class == CLASS_NONE) && align == 0 && size < ACQUIRE(routing.backend_below))
+    if (UNLIKELY(size_class == CLASS_NONE) && align == 0 && size < ACQUIRE(routing.backend_below) &&
+        !LOAD_RELAXED(ranges_were_used))
         return resize_in_backend(block, size, entry);
     size_t last = (size - 1) | (max_size(align, 1) - 1);
     bool is_for_cache =

@@ -1,5 +1,6 @@
 #include "dispatch/slow.h"
 
+#include "dispatch/arenas.h"
 #include "dispatch/decay.h"
 #include "modes/request.h"
 #include "runtime/reserve.h"
@@ -51,6 +52,12 @@ void *dispatch_allocate_zeroed(size_t size, size_t align, enum entry entry)
 
 void *dispatch_reallocate(void *block, size_t size, size_t align, enum entry entry)
 {
+    struct arena_range owner;
+    if (dispatch_find_arena(block, &owner)) {
+        dispatch_take_announced_entry(entry);
+        return owner.functions->reallocate(owner.arena, block, align ? align : MALLOC_ALIGN,
+                                           max_size(size, 1));
+    }
     if (page_map_class(block) != CLASS_NONE)
         decay_keep_going();
     return serve(block, size, align, 0, entry);
@@ -58,7 +65,7 @@ void *dispatch_reallocate(void *block, size_t size, size_t align, enum entry ent
 
 void dispatch_free_slowly(void *block)
 {
-    if (!block || reserve_owns(block) || !startup_ensure())
+    if (!block || dispatch_free_in_arena(block) || reserve_owns(block) || !startup_ensure())
         return;
     int saved_errno = errno;
     decay_keep_going();
@@ -68,6 +75,9 @@ void dispatch_free_slowly(void *block)
 
 size_t dispatch_usable_size(void *block)
 {
+    struct arena_range owner;
+    if (dispatch_find_arena(block, &owner))
+        return owner.functions->usable_size(owner.arena, block);
     if (UNLIKELY(reserve_owns(block)))
         return reserve_usable_size(block);
     return block && startup_ensure() ? routing_mode()->usable_size(block) : 0;

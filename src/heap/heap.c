@@ -82,6 +82,13 @@ bool heap_owns(const void *pointer)
     return page_map_class(pointer) != CLASS_NONE;
 }
 
+bool heap_is_block_start(const void *pointer)
+{
+    return page_map_class(pointer) >= CLASS_FIRST
+               ? span_has_block_at(page_map_descriptor(pointer), pointer)
+               : large_starts_at(pointer);
+}
+
 bool heap_is_large_block(const void *pointer)
 {
     return large_starts_at(pointer);

@@ -44,6 +44,7 @@ void *heap_resize(void *block, size_t size, size_t roomy, size_t align);
 
 /* These accept any pointer. */
 bool heap_owns(const void *pointer);
+bool heap_is_block_start(const void *pointer);
 bool heap_is_large_block(const void *pointer);
 bool heap_is_on_huge_pages(const void *pointer);
 

@@ -1,5 +1,6 @@
 #include "runtime/fork.h"
 
+#include "arena/ranges.h"
 #include "backend/backend.h"
 #include "base/lock.h"
 #include "base/os.h"
@@ -50,6 +51,7 @@ static void repair(void)
     if (forking.had_threads) {
         history_after_fork_in_child();
         routing_after_fork_in_child();
+        ranges_after_fork_in_child();
     }
 }
 

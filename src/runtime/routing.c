@@ -12,6 +12,8 @@ static struct {
     struct lock lock;
     bool owns_operators;
     bool perturbs;
+    bool has_own_heap;
+    bool has_arenas;
     atomic_bool heap_is_used;
 } state;
 
@@ -61,6 +63,11 @@ static void open_heap_paths(bool is_open)
     PUBLISH(routing.medium_below, is_open ? MEDIUM_MAX : 0);
     POKE(routing.free_window, window);
     POKE(routing.delete_window, state.owns_operators ? window : 0);
+
+    bool is_direct = state.has_own_heap || (is_open && state.owns_operators);
+    PUBLISH(routing.direct_below, is_direct ? SMALL_MAX : 0);
+    PUBLISH(routing.direct_medium_below, is_direct ? MEDIUM_MAX : 0);
+    PUBLISH(routing.direct_window, is_direct ? LEAF_GRANULES : 0);
 }
 
 static void open_backend_paths(bool is_open, bool may_jump)
@@ -68,8 +75,9 @@ static void open_backend_paths(bool is_open, bool may_jump)
     size_t below = is_open ? min_size(settings.backend_below, HEAP_REQUEST_MAX) : 0;
     PUBLISH(routing.backend_below, below);
     PUBLISH(routing.jump_below, may_jump ? below : 0);
-    PUBLISH(routing.free_jump, is_open && may_jump ? backend.release : NULL);
-    routing.backend_free = is_open ? backend.release : NULL;
+    free_function *release = is_open && !state.has_arenas ? backend.release : NULL;
+    PUBLISH(routing.free_jump, may_jump ? release : NULL);
+    routing.backend_free = release;
 }
 
 /* With the lock held. */
@@ -84,7 +92,7 @@ static void update(bool heap_is_used)
     routing.mode = choose_mode();
     /* Only the slow path can tell the reserve's blocks from the backend's. */
     open_backend_paths(is_open && uses_backend && !reserve_is_used(), !heap_is_used);
-    open_heap_paths(is_open && heap_is_used);
+    open_heap_paths(is_open && heap_is_used && !state.has_own_heap);
     state.heap_is_used = heap_is_used;
 }
 
@@ -108,6 +116,24 @@ void routing_note_heap_use(void)
 {
     if (UNLIKELY(!state.heap_is_used) && heap_is_in_use())
         update_now(true);
+}
+
+void routing_note_arenas(void)
+{
+    lock_acquire(&state.lock);
+    state.has_arenas = true;
+    if (routing_mode())
+        update(state.heap_is_used);
+    lock_release(&state.lock);
+}
+
+void routing_open_own_heap(void)
+{
+    lock_acquire(&state.lock);
+    fill_classes();
+    state.has_own_heap = true;
+    update(state.heap_is_used);
+    lock_release(&state.lock);
 }
 
 void routing_start_counting(void)

@@ -25,6 +25,11 @@ struct routing {
     /* Granules of the home leaf in which free, and operator delete, may use the cache. */
     size_t free_window;
     size_t delete_window;
+    /* The same three for the main arena. They are open if nothing stands between the program's
+     * calls and this copy, or if this copy is dormant and has a heap for that arena alone. */
+    size_t direct_below;
+    size_t direct_medium_below;
+    size_t direct_window;
 
     /* Plain requests below this size are the backend's. */
     size_t backend_below;
@@ -65,6 +70,12 @@ void routing_start(bool owns_operators);
 
 /* Call it before a block from the slow path reaches the program. */
 void routing_note_heap_use(void);
+
+/* From now on, a block that is not the heap's may be an arena's instead of the backend's. */
+void routing_note_arenas(void);
+
+/* For a dormant copy whose heap has started. */
+void routing_open_own_heap(void);
 
 /* Counts every call from now on, if the report has not asked for that already. */
 void routing_start_counting(void);

@@ -11,6 +11,7 @@
 #include "runtime/tuning.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -119,6 +120,22 @@ bool startup_run(void)
 void startup_stay_dormant(void)
 {
     dormant = true;
+}
+
+static void start_own_heap(void)
+{
+    startup_stay_dormant();
+    startup_ensure();
+    heap_start(false);
+    tuning_start();
+    fork_register_handlers();
+    routing_open_own_heap();
+}
+
+void startup_own_heap(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start_own_heap);
 }
 
 bool startup_is_running(void)

@@ -20,6 +20,9 @@ ALWAYS_INLINE bool startup_ensure(void)
  * called, it forwards the call to the allocator that is. */
 void startup_stay_dormant(void);
 
+/* Gives a copy that does not serve the process a heap of its own, for the main arena. */
+void startup_own_heap(void);
+
 /* Whether this copy has started, and serves the process. */
 bool startup_is_active(void);
 

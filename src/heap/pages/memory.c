@@ -28,7 +28,7 @@ static atomic_size_t *gauge_of(const struct memory *memory)
 static bool needs_mapping(enum memory_use use)
 {
     /* A backend that allocates while it serves us must not be asked again from inside that call. */
-    if (use == MEMORY_ON_HUGE_PAGES || backend_is_running)
+    if (use == MEMORY_ON_HUGE_PAGES || backend_is_running || backend.is_only_borrowed)
         return true;
     /* jemalloc can neither remap a block nor give address space back. It also corrupts its list of
      * threads if one first calls it from the last round of key destructors. */
@@ -85,7 +85,7 @@ bool memory_grew_by_new_pages(const struct memory *memory)
 
 bool memory_can_grow(void)
 {
-    return backend.is_anonymous;
+    return backend.is_anonymous || backend.is_only_borrowed;
 }
 
 bool memory_resize(struct memory *memory, size_t size)

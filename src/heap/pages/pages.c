@@ -36,7 +36,7 @@ void pages_start(size_t address_limit, bool may_use_huge_pages)
     /* Under `ulimit -v`, whatever we hold in reserve is missing from the host's own mappings. */
     region_limit = min_size(REGION_MAX, address_limit / 64 / GRANULE);
     /* With bigger pages than 4 KiB, a huge page is too big to risk. */
-    has_dense_regions = may_use_huge_pages && backend.is_anonymous && os_page_size() == 4 * KIB &&
+    has_dense_regions = may_use_huge_pages && memory_can_grow() && os_page_size() == 4 * KIB &&
                         region_limit >= DENSE_REGION_MIN;
     huge_pages_prepare();
 }

@@ -1,0 +1,185 @@
+/* An arena's blocks: checks, quick lists and statistics around tlsf.c. */
+#include "arena/locking.h"
+#include "base/message.h"
+
+#include <errno.h>
+#include <string.h>
+
+/* ---- With the lock held ---- */
+
+/* A waiting block has a link where its seal was. To tlsf.c it is still live. */
+ALWAYS_INLINE bool quick_push(struct quick_lists *quick, struct tlsf_block *block)
+{
+    size_t list = tlsf_size(block) / TLSF_HEADER;
+    if (!quick || list >= COUNT_OF(quick->head) || quick->depth[list] == QUICK_DEPTH)
+        return false;
+    block->next = (uintptr_t)quick->head[list];
+    quick->head[list] = block;
+    quick->depth[list]++;
+    return true;
+}
+
+ALWAYS_INLINE struct tlsf_block *quick_pop(struct quick_lists *quick, size_t list, size_t align)
+{
+    struct tlsf_block *block = quick && list < COUNT_OF(quick->head) ? quick->head[list] : NULL;
+    if (!block || !is_aligned(tlsf_data(block), align))
+        return NULL;
+    quick->head[list] = (struct tlsf_block *)(uintptr_t)block->next;
+    quick->depth[list]--;
+    return block;
+}
+
+static void merge_quick_lists(struct aligned_arena *arena)
+{
+    for (size_t list = 0; arena->quick && list < COUNT_OF(arena->quick->head); list++) {
+        for (struct tlsf_block *block; (block = quick_pop(arena->quick, list, 1));)
+            tlsf_free(&arena->tlsf, block);
+    }
+}
+
+static NOINLINE struct tlsf_block *cut_block(struct aligned_arena *arena, size_t size, size_t align)
+{
+    struct tlsf_block *block = tlsf_allocate(&arena->tlsf, size, align);
+    if (block)
+        return block;
+    merge_quick_lists(arena);
+    return tlsf_allocate(&arena->tlsf, size, align);
+}
+
+ALWAYS_INLINE void add_live_bytes(struct aligned_arena *arena, uint64_t bytes)
+{
+    arena->live.bytes += bytes;
+    if (arena->live.bytes > arena->peak_bytes)
+        arena->peak_bytes = arena->live.bytes;
+}
+
+static COLD _Noreturn void refuse(struct aligned_arena *arena, enum arena_hold hold,
+                                  const char *problem, void *data)
+{
+    arena_unlock(arena, hold);
+    message_abort(problem, data);
+}
+
+ALWAYS_INLINE struct tlsf_block *live_block(struct aligned_arena *arena, enum arena_hold hold,
+                                            void *data)
+{
+    uint64_t header = tlsf_offset(&arena->tlsf, data) - TLSF_HEADER;
+    FOR_EACH_PIECE(piece, arena)
+    {
+        if (UNLIKELY((uintptr_t)(header - piece->pool_start) >= piece->pool_size - TLSF_HEADER))
+            continue;
+        struct tlsf_block *block = tlsf_block_of(data);
+        if (LIKELY(is_aligned(data, TLSF_HEADER) &&
+                   block->seal == tlsf_seal_for(&arena->tlsf, block)))
+            return block;
+        refuse(arena, hold,
+               "double free in an arena, or a pointer that is not the start of an intact block",
+               data);
+    }
+    refuse(arena, hold, "free of a pointer that is not from this arena", data);
+}
+
+/* ---- Without it ---- */
+
+static COLD void *fail(int error)
+{
+    errno = error;
+    return NULL;
+}
+
+void *arena_allocate(struct aligned_arena *arena, size_t align, size_t size)
+{
+    if (UNLIKELY(!arena_could_ever_serve(align, size)))
+        return fail(ENOMEM);
+    size = tlsf_size_for(size, align);
+    enum arena_hold hold = arena_lock(arena);
+    if (UNLIKELY(hold == HOLD_FAILED))
+        return fail(ENOTRECOVERABLE);
+    struct tlsf_block *block = quick_pop(arena->quick, size / TLSF_HEADER, align);
+    if (LIKELY(block))
+        block->seal = tlsf_seal_for(&arena->tlsf, block);
+    else
+        block = cut_block(arena, size, align);
+    if (LIKELY(block)) {
+        arena->live.blocks++;
+        add_live_bytes(arena, tlsf_size(block) - TLSF_HEADER);
+    }
+    arena_unlock(arena, hold);
+    return LIKELY(block) ? tlsf_data(block) : fail(ENOMEM);
+}
+
+void arena_free(struct aligned_arena *arena, void *block)
+{
+    enum arena_hold hold = arena_lock(arena);
+    if (UNLIKELY(hold == HOLD_FAILED))
+        return;
+    struct tlsf_block *header = live_block(arena, hold, block);
+    arena->live.blocks--;
+    arena->live.bytes -= tlsf_size(header) - TLSF_HEADER;
+    if (UNLIKELY(!quick_push(arena->quick, header)))
+        tlsf_free(&arena->tlsf, header);
+    arena_unlock(arena, hold);
+}
+
+size_t arena_usable_size(struct aligned_arena *arena, void *block)
+{
+    enum arena_hold hold = arena_lock(arena);
+    if (UNLIKELY(hold == HOLD_FAILED))
+        return 0;
+    size_t usable = tlsf_size(live_block(arena, hold, block)) - TLSF_HEADER;
+    arena_unlock(arena, hold);
+    return usable;
+}
+
+bool arena_resize_in_place(struct aligned_arena *arena, void *block, size_t align, size_t size)
+{
+    enum arena_hold hold = arena_lock(arena);
+    if (UNLIKELY(hold == HOLD_FAILED))
+        return false;
+    struct tlsf_block *header = live_block(arena, hold, block);
+    size_t earlier = tlsf_size(header);
+    bool stays = arena_could_ever_serve(align, size) && is_aligned(block, align);
+    if (stays) {
+        /* Padding must not make a block that only shrinks, or just fits, need more room. */
+        size_t padded = tlsf_size_for(size, align);
+        size_t wanted = size + TLSF_HEADER <= earlier ? min_size(padded, earlier) : padded;
+        stays = tlsf_resize_in_place(&arena->tlsf, header, wanted);
+    }
+    add_live_bytes(arena, (uint64_t)tlsf_size(header) - earlier);
+    arena_unlock(arena, hold);
+    return stays;
+}
+
+bool arena_reset(struct aligned_arena *arena)
+{
+    enum arena_hold hold = arena_lock(arena);
+    if (hold == HOLD_FAILED)
+        return false;
+    if (arena->quick)
+        memset(arena->quick, 0, sizeof *arena->quick);
+    tlsf_clear(&arena->tlsf);
+    FOR_EACH_PIECE(piece, arena)
+    tlsf_add_pool(&arena->tlsf, arena_pool(arena, piece));
+    arena->live = (struct tlsf_census){0, 0};
+    arena->peak_bytes = 0;
+    arena_unlock(arena, hold);
+    return true;
+}
+
+bool arena_measure(struct aligned_arena *arena, struct aligned_arena_stats *stats)
+{
+    enum arena_hold hold = arena_lock(arena);
+    if (hold == HOLD_FAILED)
+        return false;
+    merge_quick_lists(arena);
+    *stats = (struct aligned_arena_stats){
+        .capacity_bytes = arena->capacity,
+        .live_blocks = arena->live.blocks,
+        .live_bytes = arena->live.bytes,
+        .peak_bytes = arena->peak_bytes,
+        .largest_free_bytes = max_size(tlsf_largest_free(&arena->tlsf), TLSF_HEADER) - TLSF_HEADER,
+        .recoveries = arena->recoveries,
+    };
+    arena_unlock(arena, hold);
+    return true;
+}

@@ -1,0 +1,87 @@
+/* Lays an arena's records and pools out in the memory that it is given. */
+#include "arena/locking.h"
+
+#include <string.h>
+
+/* In a smaller arena, quick lists would take too much of the room. */
+#define QUICK_LISTS_FROM (64 * KIB)
+
+static void *cut(char **unused, size_t size)
+{
+    char *start = align_pointer(*unused, sizeof(uint64_t));
+    *unused = start + size;
+    return start;
+}
+
+/* What lies before `unused` is taken already. */
+static struct piece *add_piece(struct aligned_arena *arena, void *memory, size_t size, char *unused)
+{
+    struct tlsf *tlsf = &arena->tlsf;
+    struct piece *piece = cut(&unused, sizeof *piece);
+    size_t lists = tlsf_lists_for(size);
+    if (lists > tlsf->list_count)
+        tlsf_move_lists(tlsf, cut(&unused, lists * sizeof(uint64_t)), lists);
+    char *start = align_pointer(unused, TLSF_HEADER);
+    *piece = (struct piece){
+        .older = arena->newest_piece,
+        .memory = tlsf_offset(tlsf, memory),
+        .size = size,
+        .pool_start = tlsf_offset(tlsf, start),
+        .pool_size = round_down((size_t)((char *)memory + size - start), TLSF_HEADER),
+    };
+    tlsf_add_pool(tlsf, arena_pool(arena, piece));
+    arena->newest_piece = tlsf_offset(tlsf, piece);
+    POKE(arena->capacity, arena->capacity + size);
+    return piece;
+}
+
+struct aligned_arena *arena_format(void *memory, size_t size, enum arena_kind kind,
+                                   const struct aligned_source *source)
+{
+    struct aligned_arena *arena = arena_in(memory);
+    char *unused = (char *)(arena + 1);
+    memset(arena, 0, sizeof *arena);
+    arena->kind = kind;
+    if (kind == ARENA_PRIVATE && size >= QUICK_LISTS_FROM)
+        arena->quick = memset(cut(&unused, sizeof *arena->quick), 0, sizeof *arena->quick);
+    tlsf_clear(&arena->tlsf);
+    add_piece(arena, memory, size, unused)->is_from_source = source != NULL;
+    if (source)
+        arena->source = *source;
+    if (kind == ARENA_SHARED)
+        shared_publish(arena);
+    return arena;
+}
+
+void arena_format_records(struct arena_records *records)
+{
+    records->arena = (struct aligned_arena){.kind = ARENA_PRIVATE, .quick = &records->quick};
+    tlsf_clear(&records->arena.tlsf);
+    tlsf_move_lists(&records->arena.tlsf, records->heads, COUNT_OF(records->heads));
+}
+
+void arena_add(struct aligned_arena *arena, void *memory, size_t size, bool is_from_source)
+{
+    enum arena_hold hold = arena_lock(arena);
+    add_piece(arena, memory, size, memory)->is_from_source = is_from_source;
+    arena_unlock(arena, hold);
+}
+
+bool arena_overlaps(struct aligned_arena *arena, const void *memory, size_t size)
+{
+    bool overlaps = false;
+    enum arena_hold hold = arena_lock(arena);
+    FOR_EACH_PIECE(piece, arena)
+    {
+        uintptr_t start = (uintptr_t)tlsf_at(&arena->tlsf, piece->memory);
+        overlaps |= (uintptr_t)memory - start < piece->size || start - (uintptr_t)memory < size;
+    }
+    arena_unlock(arena, hold);
+    return overlaps;
+}
+
+size_t arena_piece_size_for(size_t size, size_t align)
+{
+    size_t records = sizeof(struct piece) + TLSF_LISTS_MAX * sizeof(uint64_t);
+    return records + tlsf_size_for(size, align) + align + 6 * TLSF_HEADER;
+}
