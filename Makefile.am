@@ -22,7 +22,8 @@ library_ldflags = -Wl,--version-script=$(srcdir)/preload/exports.map \
 	-Wl,-z,defs,-z,now,-z,nodelete,-z,initfirst $(BACKEND_LDFLAGS)
 
 # What the launcher has in common with the libraries.
-shared_sources = src/base/bits.h src/base/compiler.h src/base/kernel_files.c \
+shared_sources = src/base/bits.h src/base/compiler.h src/base/json.c src/base/json.h \
+	src/base/units.c src/base/units.h src/base/kernel_files.c \
 	src/base/kernel_files.h src/base/message.c src/base/message.h src/base/text.h \
 	src/base/libc_calls.c src/base/libc_calls.h src/config/config.c src/config/config.h \
 	src/config/parse.c src/config/parse.h src/config/report_path.c src/config/report_path.h \
@@ -32,7 +33,7 @@ shared_sources = src/base/bits.h src/base/compiler.h src/base/kernel_files.c \
 base_sources = src/base/entry.h src/base/fence.c src/base/fence.h src/base/huge_pages.c \
 	src/base/huge_pages.h src/base/list.h src/base/lock.c src/base/lock.h src/base/objects.c \
 	src/base/objects.h src/base/os.c src/base/os.h src/base/process_limits.c \
-	src/base/process_limits.h src/base/standard.h src/base/units.c src/base/units.h
+	src/base/process_limits.h src/base/standard.h
 backend_sources = src/backend/backend.c src/backend/backend.h src/backend/jemalloc.c \
 	src/backend/libc.c src/backend/libc.h src/backend/next.c src/backend/process.c
 heap_sources = src/heap/fast.h src/heap/flags.h src/heap/heap.c src/heap/heap.h \

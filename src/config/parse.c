@@ -100,6 +100,7 @@ static const char *scan_rule(const char **cursor, struct rule *rule)
     if (rule->align > GIB)
         return "the alignment is above the limit of 1G";
     rule->size = 0;
+    rule->max_size = SIZE_MAX;
     if (**cursor != '@')
         return NULL;
     *cursor = skip_spaces(*cursor + 1);

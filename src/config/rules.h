@@ -1,13 +1,17 @@
-/* Size rules: blocks of at least `size` bytes get at least `align`. */
+/* Rules, as in ALIGN[+OFFSET][@MIN[-MAX]][:LIBRARY]. */
 #pragma once
 
 #include "base/bits.h"
 
 #define RULES_MAX 16
+#define RULE_LIBRARY_MAX 63
 
 struct rule {
     size_t align;
-    size_t size;
+    size_t offset;   /* of the byte that is aligned; a multiple of MALLOC_ALIGN, below `align` */
+    size_t size;     /* the least that it applies to */
+    size_t max_size; /* the most, or SIZE_MAX */
+    char library[RULE_LIBRARY_MAX + 1]; /* the start of a file's base name; empty for any */
 };
 
 struct rules {

@@ -1,5 +1,6 @@
 /* Keys may be added within a version of the format, but none is removed or changes its meaning. */
 #define ALIGNED_NO_MACROS
+#include "base/json.h"
 #include "aligned_malloc.h"
 #include "base/compiler.h"
 #include "config/config.h"
@@ -8,36 +9,11 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-/* The length of the well-formed UTF-8 character that starts here, or 0. mbrtowc would follow the
- * host's locale, and iconv would load modules into it. */
-static size_t utf8_length(const unsigned char *text)
-{
-    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
-    size_t length = (size_t)__builtin_clz(~((unsigned)text[0] << 24));
-    if (length < 2 || length > 4)
-        return length == 0;
-    uint32_t code = text[0] & (0x7fU >> length);
-    for (size_t i = 1; i < length; i++) {
-        if ((text[i] & 0xc0) != 0x80)
-            return 0;
-        code = code << 6 | (text[i] & 0x3fU);
-    }
-    return code >= least[length] && code <= 0x10ffff && (code >> 11) != 0x1b ? length : 0;
-}
-
-static void print_string(struct buffer *out, const char *string)
+static void print_string(struct buffer *out, const char *text)
 {
     buffer_print(out, "\"");
-    for (const unsigned char *text = (const unsigned char *)string; *text != '\0';) {
-        size_t length = utf8_length(text);
-        if (length == 0)
-            buffer_print(out, "\\ufffd");
-        else if (*text < ' ' || *text == '"' || *text == '\\')
-            buffer_print(out, "\\u%04x", *text);
-        else
-            buffer_print(out, "%.*s", (int)length, (const char *)text);
-        text += length > 0 ? length : 1;
-    }
+    while (*text != '\0')
+        buffer_print(out, "%s", json_escape_next(&text).text);
     buffer_print(out, "\"");
 }
 
