@@ -44,7 +44,7 @@ static bool set_writable(const struct object *object, const void *first, const v
 
 #define FOR_EACH_DEFINITION(symbol)                                                                \
     for (size_t i = 0; i < count; i++)                                                             \
-        for (ElfW(Sym) *symbol = NULL;                                                             \
+        for (ElfW(Sym) *(symbol) = NULL;                                                           \
              ((symbol) = object_symbol(object, rebindings[i].name, symbol));)
 
 bool rebind_definitions(const struct object *object, const struct rebinding *rebindings,

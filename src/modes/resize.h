@@ -5,5 +5,5 @@
 
 /* Leaves the block where it is if that wastes little, and otherwise moves it into a block from
  * `mode`. `usable` is its present size. On failure the block is intact. */
-void *resize_block(const struct mode *mode, void *block, size_t usable,
-                   const struct request *request);
+__attribute__((nonnull)) void *resize_block(const struct mode *mode, void *block, size_t usable,
+                                            const struct request *request);

@@ -26,9 +26,9 @@ static size_t region_limit;
 static size_t huge_page_granules;
 static bool has_dense_regions;
 
-#define FOR_EACH_POOL(pool)                                                                        \
+#define FOR_EACH_POOL(name)                                                                        \
     for (unsigned index = 0; index < LOAD_RELAXED(pools_end); index++)                             \
-        for (struct pool *pool = pools[index]; pool; (pool) = NULL)
+        for (struct pool * (name) = pools[index]; name; (name) = NULL)
 
 void pages_start(size_t address_limit, bool may_use_huge_pages)
 {

@@ -216,7 +216,8 @@ bool central_give(unsigned size_class, void *const *blocks, size_t count)
     if (!is_shrinking(central->shard) && lock_acquire(&central->lock)) {
         if (UNLIKELY(!central->transfer))
             add_transfer_cache(central, size_class);
-        bool has_room = central->transfer_count + count <= central->transfer_capacity;
+        bool has_room =
+            central->transfer && central->transfer_count + count <= central->transfer_capacity;
         if (has_room) {
             memcpy(central->transfer + central->transfer_count, blocks, count * sizeof *blocks);
             central->transfer_count += (uint32_t)count;

@@ -38,8 +38,7 @@ struct thread {
     _Atomic enum { AWAKE, QUIET, RECLAIMED } state;
 };
 
-#define FOR_EACH_THREAD(thread)                                                                    \
-    for (struct thread *thread = threads; thread; (thread) = (thread)->next)
+#define FOR_EACH_THREAD(name) for (struct thread * (name) = threads; name; (name) = (name)->next)
 
 static struct cache no_cache = CACHE_WITHOUT_BINS;
 THREAD_LOCAL struct cache *thread_cache = &no_cache;

@@ -25,6 +25,7 @@ struct counters {
 };
 
 /* Only one thread writes to a set at a time, though any may read it. */
+// NOLINTNEXTLINE(readability-non-const-parameter): the check misses the builtin's store.
 ALWAYS_INLINE void counter_add(uint64_t *counter, uint64_t amount)
 {
     POKE(*counter, PEEK(*counter) + amount);
