@@ -14,8 +14,19 @@
 
 #define FOR_EACH_LIBC_CALL(X)                                                                      \
     X(mmap)                                                                                        \
-    X(munmap) X(mremap) X(mprotect) X(madvise) X(munlock) X(clock_gettime) X(syscall) X(open)      \
-        X(read) X(close) X(getpagesize) X(pthread_mutex_trylock) X(pthread_mutex_unlock)
+    X(munmap)                                                                                      \
+    X(mremap)                                                                                      \
+    X(mprotect)                                                                                    \
+    X(madvise)                                                                                     \
+    X(munlock)                                                                                     \
+    X(clock_gettime)                                                                               \
+    X(syscall)                                                                                     \
+    X(open)                                                                                        \
+    X(read)                                                                                        \
+    X(close)                                                                                       \
+    X(getpagesize)                                                                                 \
+    X(pthread_mutex_trylock)                                                                       \
+    X(pthread_mutex_unlock)
 
 struct libc_calls {
 #define DECLARE_CALL(name) __typeof__(name) *name; // NOLINT(bugprone-macro-parentheses)
