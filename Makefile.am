@@ -34,7 +34,8 @@ base_sources = src/base/entry.h src/base/fence.c src/base/fence.h src/base/huge_
 	src/base/objects.h src/base/os.c src/base/os.h src/base/process_limits.c \
 	src/base/process_limits.h src/base/standard.h src/base/units.c src/base/units.h
 backend_sources = src/backend/backend.c src/backend/backend.h src/backend/jemalloc.c \
-	src/backend/libc.c src/backend/libc.h src/backend/next.c src/backend/process.c
+	src/backend/libc.c src/backend/libc.h src/backend/next.c src/backend/process.c \
+	src/backend/kernel.c
 heap_sources = src/heap/fast.h src/heap/flags.h src/heap/heap.c src/heap/heap.h \
 	src/heap/large/direct.c src/heap/large/direct.h src/heap/large/large.c src/heap/large/large.h \
 	src/heap/large/zero.c src/heap/large/zero.h src/heap/pages/bitmap.h src/heap/pages/granule.h \
@@ -65,22 +66,26 @@ runtime_sources = src/runtime/fork.c src/runtime/fork.h src/runtime/meters.c \
 dispatch_sources = src/dispatch/counting.c src/dispatch/counting.h src/dispatch/decay.c \
 	src/dispatch/decay.h src/dispatch/fast.c src/dispatch/fast.h src/dispatch/slow.c \
 	src/dispatch/slow.h src/dispatch/standard.c src/dispatch/standard.h
-host_sources = src/host/adapt.c src/host/adapt.h src/host/constructor.c src/host/cxx_runtime.c \
-	src/host/cxx_runtime.h src/host/libc_names.c src/host/libc_names.h src/host/operators.c \
+host_sources = src/host/adapt.c src/host/adapt.h src/host/constructor.c \
+	src/host/libc_names.c src/host/libc_names.h src/host/operators.c \
 	src/host/operators.h src/host/private_api.c src/host/private_api.h src/host/rebind.c \
 	src/host/rebind.h
-preload_sources = preload/delete.c preload/forwarders.c preload/glibc.c preload/malloc.c \
-	preload/new.c
+preload_sources = preload/forwarders.c preload/glibc.c preload/malloc.c
+operator_sources = preload/delete.c preload/new.c src/host/cxx_runtime.c src/host/cxx_runtime.h
 
 # The internal tests link libcore too, and wrap the backends.
-noinst_LTLIBRARIES = libcore.la libstandard.la
+noinst_LTLIBRARIES = libcore.la libmalloc.la libstandard.la
 libcore_la_SOURCES = $(shared_sources) $(base_sources) $(heap_sources) $(modes_sources) \
 	$(runtime_sources) $(dispatch_sources) src/api/services.c src/api/services.h
 libcore_la_CFLAGS = $(library_cflags)
 
-libstandard_la_SOURCES = $(backend_sources) $(host_sources) $(preload_sources)
+libmalloc_la_SOURCES = $(backend_sources) $(host_sources) $(preload_sources)
+libmalloc_la_CFLAGS = $(library_cflags)
+libmalloc_la_LIBADD = libcore.la
+
+libstandard_la_SOURCES = $(operator_sources)
 libstandard_la_CFLAGS = $(library_cflags)
-libstandard_la_LIBADD = libcore.la
+libstandard_la_LIBADD = libmalloc.la
 
 lib_LTLIBRARIES = libaligned.la libaligned-preload.la
 api_sources = src/api/aligned_malloc.c src/api/link.c src/api/link.h
@@ -108,10 +113,44 @@ abi-baseline: libaligned.la
 		.libs/libaligned.so
 
 pkgconfig_DATA = libaligned.pc
+fill_in = sed -e 's|@prefix[@]|$(prefix)|' -e 's|@libdir[@]|$(libdir)|' \
+	-e 's|@includedir[@]|$(includedir)|' -e 's|@VERSION[@]|$(VERSION)|' \
+	-e 's|@BACKEND_LIBS[@]|$(BACKEND_LIBS)|' -e 's|@LIBS[@]|$(LIBS)|' \
+	-e 's|@POINTER_SIZE[@]|$(POINTER_SIZE)|'
 libaligned.pc: src/api/libaligned.pc.in Makefile
-	$(AM_V_GEN)sed -e 's|@prefix[@]|$(prefix)|' -e 's|@libdir[@]|$(libdir)|' \
-		-e 's|@includedir[@]|$(includedir)|' -e 's|@VERSION[@]|$(VERSION)|' \
-		-e 's|@BACKEND_LIBS[@]|$(BACKEND_LIBS)|' $(srcdir)/src/api/libaligned.pc.in >$@
+	$(AM_V_GEN)$(fill_in) $(srcdir)/src/api/libaligned.pc.in >$@
+
+cmakedir = $(libdir)/cmake/aligned
+cmake_DATA = aligned-config.cmake aligned-config-version.cmake
+EXTRA_DIST += cmake/aligned-config.cmake.in cmake/aligned-config-version.cmake.in
+CLEANFILES += $(cmake_DATA)
+aligned-config.cmake: cmake/aligned-config.cmake.in Makefile
+	$(AM_V_GEN)$(fill_in) $(srcdir)/cmake/$@.in >$@
+aligned-config-version.cmake: cmake/aligned-config-version.cmake.in Makefile
+	$(AM_V_GEN)$(fill_in) $(srcdir)/cmake/$@.in >$@
+
+# ---- The static library ----
+
+# It has no operator new, because ours finds the C++ runtime by dlopen. The runtime's calls malloc.
+if BUILD_ARCHIVE
+noinst_LTLIBRARIES += libprelink.la
+libprelink_la_SOURCES = $(api_sources)
+libprelink_la_CFLAGS = $(library_cflags)
+libprelink_la_LIBADD = libmalloc.la
+
+lib_LIBRARIES = libaligned.a
+libaligned_a_SOURCES =
+libaligned_a_AR = $(AR) cr
+libaligned_a_LIBADD = libaligned.o
+CLEANFILES += libaligned.o libaligned-global.o
+
+# One object, so that a program gets the constructor and the whole malloc family or none of it, and
+# so that internal names can be local. Section groups go, or the linker would drop a local's code.
+libaligned.o: libprelink.la
+	$(AM_V_GEN)$(CC) $(CFLAGS) $(PRELINK_FLAGS) -r -nostdlib -o libaligned-global.o \
+		-Wl,--whole-archive .libs/libprelink.a -Wl,--no-whole-archive
+	$(AM_V_at)$(OBJCOPY) --localize-hidden --remove-section=.group libaligned-global.o $@
+endif
 
 # ---- The launcher ----
 
@@ -125,7 +164,8 @@ aligned_run_SOURCES = $(shared_sources) src/tools/run/elf_dynamic.c \
 	src/tools/run/options.c src/tools/run/options.h src/tools/run/privilege.c \
 	src/tools/run/privilege.h src/tools/run/report_file.c src/tools/run/report_file.h \
 	src/tools/run/resolve.c src/tools/run/resolve.h src/tools/run/tracer.c src/tools/run/tracer.h \
-	src/tools/run/words.c src/tools/run/words.h
+	src/tools/run/words.c src/tools/run/words.h src/tools/run/backend_file.c \
+	src/tools/run/backend_file.h src/tools/run/loader.c src/tools/run/loader.h
 aligned_run_CFLAGS = $(AM_CFLAGS) $(LIBELF_CFLAGS)
 aligned_run_LDADD = $(LIBELF_LIBS)
 aligned_run_CPPFLAGS = $(AM_CPPFLAGS) -DPREFIX='"$(exec_prefix)"' -DLIBDIR='"$(libdir)"' \

@@ -10,7 +10,10 @@ AM_SILENT_RULES([yes])
 AC_PROG_CC
 AC_PROG_CXX
 AC_PROG_AWK
-LT_INIT([disable-static pic-only])
+LT_INIT([pic-only])
+dnl Makefile.am builds libaligned.a in its own way, so libtool must not.
+have_archive=$enable_static
+enable_static=no
 PKG_PROG_PKG_CONFIG
 PKG_INSTALLDIR
 
@@ -39,6 +42,20 @@ AC_SUBST([WERROR])
 dnl Before glibc 2.34 these are libraries of their own.
 AC_SEARCH_LIBS([dlsym], [dl])
 AC_SEARCH_LIBS([pthread_key_create], [pthread])
+
+AC_CHECK_TOOL([OBJCOPY], [objcopy])
+AS_IF([test -z "$OBJCOPY"], [have_archive=no])
+AC_SUBST([have_archive])
+AM_CONDITIONAL([BUILD_ARCHIVE], [test "$have_archive" = yes])
+dnl With -flto, gcc -r would leave intermediate code, whose symbols objcopy cannot change.
+saved_LDFLAGS=$LDFLAGS
+LDFLAGS="$LDFLAGS -flinker-output=nolto-rel"
+AC_LINK_IFELSE([AC_LANG_PROGRAM], [PRELINK_FLAGS=-flinker-output=nolto-rel])
+LDFLAGS=$saved_LDFLAGS
+AC_SUBST([PRELINK_FLAGS])
+
+AC_COMPUTE_INT([POINTER_SIZE], [sizeof(void *)])
+AC_SUBST([POINTER_SIZE])
 
 AC_CHECK_DECL([__GLIBC__], [is_glibc=yes], [is_glibc=no])
 AC_SUBST([is_glibc])
@@ -119,6 +136,7 @@ AC_OUTPUT
 
 AC_MSG_NOTICE([libaligned $PACKAGE_VERSION
   default backend:  $with_backend
+  libaligned.a:     $have_archive
   aligned-run:      $enable_launcher
   --diagnose:       $have_diagnose$diagnose_lacks
   jemalloc tests:   $have_jemalloc

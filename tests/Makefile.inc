@@ -10,14 +10,17 @@ library_tests = tests/scripts/exports.test tests/scripts/hosts.test tests/script
 	tests/scripts/kernel_state.test tests/scripts/libc_names.test tests/scripts/meters.test \
 	tests/scripts/preloads.test tests/scripts/keep.test
 launcher_tests = tests/scripts/install.test tests/scripts/launcher.test tests/scripts/programs.test \
-	tests/scripts/diagnose.test tests/scripts/inspection.test tests/scripts/report.test
+	tests/scripts/diagnose.test tests/scripts/inspection.test tests/scripts/report.test \
+	tests/scripts/backend_file.test
+library_tests += tests/scripts/archive.test
 
 EXTRA_DIST += $(library_tests) $(launcher_tests) tests/support/tap.bash \
 	tests/exports/api.txt tests/exports/libaligned.abi tests/exports/standard.txt \
 	tests/exports/0.1.0 tests/support/peers.bash \
 	tests/hosts/private_api.c tests/hosts/released_query.h tests/hosts/ruled.h \
 	tests/hosts/faults.c tests/hosts/mistakes.cpp tests/hosts/static_runtime.cpp \
-	tests/hosts/eigen.cpp tests/hosts/header.c tests/hosts/system_headers.h
+	tests/hosts/eigen.cpp tests/hosts/header.c tests/hosts/system_headers.h \
+	tests/hosts/odd_malloc.c tests/hosts/archived.c tests/hosts/archived_new.cpp
 
 if HAVE_CHECK
 TESTS = $(library_tests)

@@ -34,10 +34,12 @@ static const struct {
     const char *name;
     bool (*load)(struct backend *table);
     const char *library;
+    const char *option;
 } choices[] = {
-    {"next", backend_load_next, "a library that defines malloc and free"},
-    {"jemalloc", backend_load_jemalloc, "libjemalloc.so.2"},
-    {"libc", backend_load_libc, "the C library"},
+    {"next", backend_load_next, "a library that defines malloc and free", "FILE"},
+    {"jemalloc", backend_load_jemalloc, "libjemalloc.so.2", "jemalloc"},
+    {"libc", backend_load_libc, "the C library", "libc"},
+    {"kernel", backend_load_kernel, NULL, NULL},
 };
 
 void backend_select(const char *name)
@@ -53,9 +55,8 @@ void backend_select(const char *name)
         if (!any) {
             message_warn("ignoring ALIGNED_BACKEND=%s: it is not loaded; add %s to LD_PRELOAD "
                          "after libaligned, or use aligned-run --backend %s",
-                         name, choices[i].library, name);
+                         name, choices[i].library, choices[i].option);
             any = true;
         }
     }
-    message_abort("no allocator found after libaligned in the lookup order", NULL);
 }

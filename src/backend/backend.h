@@ -53,6 +53,7 @@ extern HIDDEN THREAD_LOCAL unsigned backend_is_running;
 bool backend_load_libc(struct backend *table);
 bool backend_load_jemalloc(struct backend *table);
 bool backend_load_next(struct backend *table);
+bool backend_load_kernel(struct backend *table);
 
 /* Takes the named backend, or for "auto" the first that is present. */
 void backend_select(const char *name);

@@ -148,8 +148,12 @@ static void complete_from_libc(struct backend *table)
 bool backend_load_next(struct backend *table)
 {
     struct object library = objects_find(is_next_allocator, &(bool){false});
-    if (!library.dynamic || object_is_libc(&library) || object_symbol(&library, "mallocx", NULL))
+    if (!library.dynamic || object_is_libc(&library))
         return false;
+    if (object_symbol(&library, "mallocx", NULL) && backend_load_jemalloc(table)) {
+        table->name = "jemalloc";
+        return true;
+    }
     find_functions(&library);
     bool has_aligned = next.by_memalign || next.by_posix_memalign || next.by_aligned_alloc;
     *table = (struct backend){

@@ -99,6 +99,21 @@ struct object objects_this_copy(void)
     return objects_find(visit_this_copy, NULL);
 }
 
+static bool visit_until_this_copy(const struct object *object, void *saw_another)
+{
+    if (object_is_this_copy(object) || object_is_libc(object))
+        return true;
+    *(bool *)saw_another |= object_is_libaligned(object);
+    return false;
+}
+
+bool objects_is_second_copy(void)
+{
+    bool saw_another = false;
+    struct object last = objects_find(visit_until_this_copy, &saw_another);
+    return saw_another && object_is_this_copy(&last);
+}
+
 const struct object *objects_libc(void)
 {
     static struct object libc;

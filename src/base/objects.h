@@ -35,6 +35,9 @@ const struct object *objects_libc(void);
 
 struct object objects_this_copy(void);
 
+/* Whether this copy lies between another copy and libc, as a linked one does under the launcher. */
+bool objects_is_second_copy(void);
+
 /* The next definition of the name after `previous`, which may be NULL. A name can have several
  * versions. */
 ElfW(Sym) *object_symbol(const struct object *object, const char *name, const ElfW(Sym) *previous);

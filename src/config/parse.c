@@ -138,16 +138,24 @@ const char *parse_switch(const char *text, bool *on)
     return "expected 1 or 0 (or yes, no, on, off, true, false)";
 }
 
+bool parse_is_backend_file(const char *text)
+{
+    return strchr(text, '/') || strstr(text, ".so");
+}
+
 const char *parse_backend(const char *text, const char **name)
 {
-    static const char *const names[] = {"auto", "libc", "jemalloc"};
+    static const char *const names[] = {"auto", "libc", "jemalloc", "next"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         if (is_word(text, names[i])) {
             *name = names[i];
             return NULL;
         }
     }
-    return "unknown backend; use auto, libc or jemalloc";
+    if (parse_is_backend_file(text))
+        return "the variable cannot load a file; use aligned-run --backend FILE, or put the file "
+               "after libaligned in LD_PRELOAD and set the variable to next";
+    return "unknown backend; give --backend a library's file, or use auto, next, libc or jemalloc";
 }
 
 const char *parse_size(const char *text, size_t *size)

@@ -8,7 +8,9 @@
 
 const char *parse_rules(const char *text, struct rules *rules);
 const char *parse_switch(const char *text, bool *on);
-/* Stores "auto", "libc" or "jemalloc". */
+/* Whether it names a file, which only the launcher can load. */
+bool parse_is_backend_file(const char *text);
+/* Stores "auto", "next", "libc" or "jemalloc". */
 const char *parse_backend(const char *text, const char **name);
 const char *parse_size(const char *text, size_t *size);
 /* A size, or "all" for SIZE_MAX. */

@@ -9,7 +9,9 @@
 
 static bool is_for_us(void)
 {
-    return !backend_is_running && (startup_is_active() || startup_is_running());
+    /* A static program has no other malloc. */
+    return (!backend_is_running && (startup_is_active() || startup_is_running())) ||
+           !objects_libc()->dynamic;
 }
 
 void *as_libc_malloc(size_t size)

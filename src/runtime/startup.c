@@ -105,6 +105,7 @@ bool startup_run(void)
     lock_acquire(&lock);
     if (!startup_is_done()) {
         settings = CONFIG_DEFAULTS;
+        dormant |= objects_is_second_copy();
         if (dormant)
             start_dormant();
         else

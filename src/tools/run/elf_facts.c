@@ -34,6 +34,8 @@ static void note_symbol(const char *name, const GElf_Sym *symbol, struct elf_fac
     bool defined = symbol->st_shndx != SHN_UNDEF;
     bool weak_import = !defined && GELF_ST_BIND(symbol->st_info) == STB_WEAK;
     facts->defines_malloc |= defined && strcmp(name, "malloc") == 0;
+    facts->defines_free |= defined && strcmp(name, "free") == 0;
+    facts->is_libc |= defined && strcmp(name, "__libc_start_main") == 0;
     for (size_t i = 0; i < COUNT_OF(sanitizers) && !weak_import && !facts->sanitizer; i++) {
         if (strcmp(name, sanitizers[i].symbol) == 0)
             facts->sanitizer = sanitizers[i].name;
@@ -55,12 +57,17 @@ static void read_dependencies(const struct elf_dynamic *dynamic, struct elf_fact
 {
     GElf_Dyn entry;
     for (int i = 0; gelf_getdyn(dynamic->entries, i, &entry) && entry.d_tag != DT_NULL; i++) {
+        if (entry.d_tag == DT_FLAGS_1 && (entry.d_un.d_val & DF_1_PIE))
+            facts->is_library = false;
         if (entry.d_tag != DT_NEEDED && entry.d_tag != DT_SONAME)
             continue;
         const char *name = elf_dynamic_string(dynamic, entry.d_un.d_val);
         /* The loader, run as a program, has no interpreter either. */
         if (entry.d_tag == DT_SONAME && starts_with(name, "ld"))
             facts->is_static = false;
+        if (entry.d_tag == DT_SONAME)
+            facts->is_libaligned =
+                starts_with(name, "libaligned.so") || starts_with(name, "libaligned-preload.so");
         facts->links_jemalloc |= starts_with(name, "libjemalloc.so");
         for (size_t kind = 0; kind < COUNT_OF(sanitizers); kind++) {
             if (starts_with(name, sanitizers[kind].library))
@@ -96,6 +103,7 @@ bool elf_facts_read(int file, struct elf_facts *facts)
         .architecture = (unsigned)header.e_ident[EI_CLASS] << 24 |
                         (unsigned)header.e_ident[EI_DATA] << 16 | header.e_machine,
         .is_static = true,
+        .is_library = header.e_type == ET_DYN,
     };
     read_interpreter(elf, facts);
     struct elf_dynamic dynamic = elf_dynamic_read(elf);

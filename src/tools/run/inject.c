@@ -1,5 +1,6 @@
 #include "inject.h"
 
+#include "backend_file.h"
 #include "fail.h"
 #include "locate.h"
 
@@ -32,7 +33,15 @@ static void append_entry(char **list, const char *entry)
     *list = longer;
 }
 
-struct injection inject_library(const struct config *config)
+char *inject_find_backend(const char *name)
+{
+    char *library = locate_companion(LIBRARY, ".libs", LIBDIR);
+    char *path = backend_file_find(name, library);
+    free(library);
+    return path;
+}
+
+struct injection inject_library(const struct config *config, const char *backend_path)
 {
     const char *library = locate_companion(LIBRARY, ".libs", LIBDIR);
     if (strpbrk(library, SEPARATORS))
@@ -42,11 +51,14 @@ struct injection inject_library(const struct config *config)
 
     /* Ours goes first, or another allocator in the list would shadow it. */
     char *list = format_text("%s", library);
+    if (backend_path)
+        append_entry(&list, backend_path);
     const char *inherited = getenv("LD_PRELOAD");
     char *entries = format_text("%s", inherited ? inherited : "");
     bool has_jemalloc = false;
     for (char *entry = strtok(entries, SEPARATORS); entry; entry = strtok(NULL, SEPARATORS)) {
-        if (strcmp(basename(entry), LIBRARY) != 0)
+        bool is_backend = backend_path && strcmp(entry, backend_path) == 0;
+        if (strcmp(basename(entry), LIBRARY) != 0 && !is_backend)
             append_entry(&list, entry);
         has_jemalloc |= strstr(basename(entry), "libjemalloc") != NULL;
     }

@@ -37,13 +37,16 @@ static int explain_failed_exec(char **command, int error)
 int main(int argc, char **argv)
 {
     struct options options = options_parse(argc, argv);
+    /* This runs the loader, which the tracer should not follow. */
+    char *backend_path = options.backend_file ? inject_find_backend(options.backend_file) : NULL;
     if (options.diagnose)
         tracer_start((int)(options.command - argv));
     if (options.config.report)
         report_file_prepare(options.config.report_file);
     drop_unavailable_huge_pages(&options.config);
 
-    struct injection injection = inject_library(&options.config);
+    struct injection injection = inject_library(&options.config, backend_path);
+    free(backend_path);
     struct target target = resolve_command(options.command);
     if (target.path && !inspect_program(target, injection, "--force runs it anyway") &&
         !options.force)

@@ -1,5 +1,6 @@
 #include "options.h"
 
+#include "config/parse.h"
 #include "fail.h"
 
 #include <errno.h>
@@ -14,6 +15,8 @@ static const char usage[] =
     "  -a, --min-align RULES  ALIGN[@SIZE],...: blocks of at least SIZE bytes get at\n"
     "                         least ALIGN, as in 64 or 64,4K@4K\n"
     "      --backend NAME     auto (the allocator that the program has), libc, jemalloc\n"
+    "      --backend FILE     any shared object that defines malloc and free, such as\n"
+    "                         ./mine.so or libmimalloc.so.2\n"
     "      --passthrough      let the backend serve and align every block; slower\n"
     "      --huge-pages[=SIZE]  put blocks of at least SIZE (default 4M) on\n"
     "                         transparent huge pages\n"
@@ -80,6 +83,10 @@ static void read_options(int argc, char **argv, char *values[SETTING_COUNT],
         size_t setting = option == 'a' ? SETTING_MIN_ALIGN : (size_t)option - SETTING_OPTION;
         char *earlier = values[setting];
         const char *value = optarg ? optarg : "1";
+        if (setting == SETTING_BACKEND) {
+            options->backend_file = parse_is_backend_file(value) ? value : NULL;
+            value = options->backend_file ? "next" : value;
+        }
         /* Rules add up. For anything else the last option wins. */
         values[setting] = option == 'a' && earlier ? format_text("%s,%s", earlier, value)
                                                    : format_text("%s", value);

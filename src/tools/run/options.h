@@ -5,6 +5,7 @@
 
 struct options {
     struct config config; /* from the options and the variables that were set already */
+    const char *backend_file; /* as given to --backend, or NULL */
     bool diagnose;
     bool force;
     char **command;

@@ -1,0 +1,6 @@
+/* Finds and checks the FILE of --backend FILE. */
+#pragma once
+
+/* Its absolute path, to be freed. Exits if it cannot be a backend under `library`, which is ours.
+ */
+char *backend_file_find(const char *name, const char *library);
