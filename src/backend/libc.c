@@ -55,7 +55,10 @@ static void find_extras(void)
     libc.allocate_aligned = find("aligned_alloc");
 }
 
-#define start NULL
+static void start(bool serves_only_the_heap)
+{
+    (void)serves_only_the_heap;
+}
 
 #endif
 
