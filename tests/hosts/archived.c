@@ -11,6 +11,10 @@
 #define ALIGNED_NO_MACROS
 #include <aligned_malloc.h>
 
+#ifndef LARGEST
+#define LARGEST (40 * MIB)
+#endif
+
 /* The library has internal symbols of these names. */
 int backend = 1;
 int settings = 2;
@@ -72,7 +76,7 @@ int main(int argc, char **argv)
         require_aligned(strdup(argv[1]), 64);
     volatile size_t too_much = PTRDIFF_MAX;
     REQUIRE(!malloc(too_much) && errno == ENOMEM);
-    churn(40 * MIB);
+    churn(LARGEST);
     fork_among_threads();
     struct aligned_stats stats;
     aligned_free(require_aligned(aligned_calloc(256, 3, 100), 256));

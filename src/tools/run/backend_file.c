@@ -99,8 +99,7 @@ char *backend_file_find(const char *name, const char *library)
         REFUSE(name, "%s", flaw);
     require_fit_for_preload(name, path);
 
-    /* The loader would skip a preload that it cannot map, and run the program on another backend.
-     */
+    /* The loader would skip a preload that it cannot map, and the program would still run. */
     char *complaint = NULL;
     if (!found)
         found = loader_find(path, library, &complaint);

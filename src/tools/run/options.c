@@ -61,6 +61,13 @@ static _Noreturn void print_and_exit(const char *text)
     exit(EXIT_SUCCESS);
 }
 
+/* Returns the variable's value. A file goes into LD_PRELOAD instead, next after ours. */
+static const char *note_backend(const char *value, struct options *options)
+{
+    options->backend_file = parse_is_backend_file(value) ? value : NULL;
+    return options->backend_file ? "next" : value;
+}
+
 static void read_options(int argc, char **argv, char *values[SETTING_COUNT],
                          struct options *options)
 {
@@ -83,10 +90,8 @@ static void read_options(int argc, char **argv, char *values[SETTING_COUNT],
         size_t setting = option == 'a' ? SETTING_MIN_ALIGN : (size_t)option - SETTING_OPTION;
         char *earlier = values[setting];
         const char *value = optarg ? optarg : "1";
-        if (setting == SETTING_BACKEND) {
-            options->backend_file = parse_is_backend_file(value) ? value : NULL;
-            value = options->backend_file ? "next" : value;
-        }
+        if (setting == SETTING_BACKEND)
+            value = note_backend(value, options);
         /* Rules add up. For anything else the last option wins. */
         values[setting] = option == 'a' && earlier ? format_text("%s,%s", earlier, value)
                                                    : format_text("%s", value);
