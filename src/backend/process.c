@@ -34,6 +34,7 @@ void backend_select_process(void)
         .resize = find("realloc"),
         .usable_size = find("malloc_usable_size"),
         .serves_plain_calls = true,
+        .is_only_borrowed = true,
         .name = "process",
     };
 }
