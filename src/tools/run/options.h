@@ -4,7 +4,7 @@
 #include "config/config.h"
 
 struct options {
-    struct config config; /* from the options and the variables that were set already */
+    struct config config;     /* from the options and the variables that were set already */
     const char *backend_file; /* as given to --backend, or NULL */
     bool diagnose;
     bool force;
