@@ -55,7 +55,11 @@ static void find_extras(void)
     libc.allocate_aligned = find("aligned_alloc");
 }
 
-#define start NULL
+/* musl has nothing to tune. */
+static void start(bool serves_only_the_heap)
+{
+    (void)serves_only_the_heap;
+}
 
 #endif
 
