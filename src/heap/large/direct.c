@@ -40,6 +40,7 @@ char *direct_resize(struct memory *memory, char *block, size_t kept, size_t size
         return NULL;
     char *moved = NULL;
     if (memory_resize(memory, memory_size(new_offset, size, align))) {
+        memory->has_moved |= memory->base + offset != block;
         moved = align_pointer(memory->base + new_offset, align);
         if (moved != memory->base + offset)
             memmove(moved, memory->base + offset, kept);

@@ -36,7 +36,11 @@ void zero_dirty_part(struct extent extent, struct dirt dirt, size_t size)
     const struct memory *memory = &extent.region->memory;
     /* A program that has asked to keep memory does not want page faults. */
     bool may_purge = size >= 4 * GRANULE && memory->is_anonymous && keep_floor() == 0;
-    if (!may_purge || seems_filled(start, size) ||
-        !memory_purge(memory, start, round_up(size, GRANULE), false))
-        memset(start, 0, size);
+    if (may_purge && !seems_filled(start, size)) {
+        if (os_is_single_threaded())
+            region_note_replacing(extent.region);
+        if (memory_purge(memory, start, round_up(size, GRANULE), false))
+            return;
+    }
+    memset(start, 0, size);
 }

@@ -19,6 +19,8 @@ struct memory {
     bool is_huge;
     /* Private anonymous pages: zero when new and after a purge, and safe to replace. */
     bool is_anonymous;
+    /* The kernel does not merge new pages with a mapping that has moved. */
+    bool has_moved;
 };
 
 /* `address_limit` is SIZE_MAX if there is none. */

@@ -115,7 +115,9 @@ static bool regrow_empty_region(struct pool *pool, size_t size, struct memory *m
     *dirty_size = memory->size;
     if (memory->size >= size)
         return true;
+    const char *earlier = memory->base;
     if (memory_resize(memory, size)) {
+        memory->has_moved |= memory->base != earlier;
         if (!memory_grew_by_new_pages(memory))
             *dirty_size = memory->size;
         return true;

@@ -136,7 +136,7 @@ static void remove_region(struct region *region)
 static bool can_be_remapped(const struct region *region)
 {
     return memory_is_whole_mapping(&region->memory) && region->kind != REGION_DENSE &&
-           region->clean_is_zero;
+           region->clean_is_zero && !region->is_split;
 }
 
 struct region *pool_remove_empty_region(struct pool *pool)
@@ -177,6 +177,8 @@ static void purge_run(struct extent run, struct purge_order *order)
     size_t idle = run.granules - take(run).fresh_granules;
     bool may_advise = order->may_advise || !os_is_single_threaded() ||
                       (region->splits_when_replaced && ADD_RELAXED(splits, 1) >= SPLITS_MAX);
+    if (!may_advise)
+        region_note_replacing(region);
     /* The kernel would fill the hole again, to make a huge page of it. */
     bool ends_advice = region->has_huge_page_advice && may_advise;
     region->has_huge_page_advice &= !ends_advice;

@@ -43,6 +43,8 @@ struct region {
     bool clean_is_zero;
     /* Replacing pages here splits the kernel's mapping for good. */
     bool splits_when_replaced;
+    /* It may lie in several mappings by now, and mremap works only on one. */
+    bool is_split;
     bool has_huge_page_advice;
     uint64_t *set[REGION_SETS];
     uint64_t words[];
@@ -76,6 +78,12 @@ struct memory region_destroy(struct region *region);
 static inline bool region_is_empty(const struct region *region)
 {
     return region->free_count == region->granules;
+}
+
+/* Only a process with one thread purges by replacing pages, so this needs no lock. */
+static inline void region_note_replacing(struct region *region)
+{
+    region->is_split |= region->splits_when_replaced || region->memory.has_moved;
 }
 
 /* The lowest aligned run of granules in the set, or NULL. The set is FREE or IDLE. */
