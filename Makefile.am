@@ -58,7 +58,9 @@ modes_sources = src/modes/counted/counted.c src/modes/counted/counters.c \
 	src/modes/report/buffer.h src/modes/report/format.h src/modes/report/json.c \
 	src/modes/report/report.c src/modes/report/report.h src/modes/report/stream.c \
 	src/modes/report/stream.h src/modes/report/text.c src/modes/request.h src/modes/resize.c \
-	src/modes/resize.h src/modes/tracked/ask.c src/modes/tracked/ask.h src/modes/tracked/history.c \
+	src/modes/resize.h src/modes/tracked/ask.c src/modes/tracked/ask.h \
+	src/modes/tracked/census.c src/modes/tracked/census.h src/modes/tracked/readable.c \
+	src/modes/tracked/readable.h src/modes/tracked/history.c \
 	src/modes/tracked/history.h src/modes/tracked/protocol.h src/modes/tracked/stacks.c \
 	src/modes/tracked/stacks.h src/modes/tracked/tracked.c src/modes/tracked/unwind.c \
 	src/modes/tracked/unwind.h
@@ -173,7 +175,9 @@ aligned_run_SOURCES = $(shared_sources) src/tools/run/elf_dynamic.c \
 	src/tools/run/privilege.h src/tools/run/report_file.c src/tools/run/report_file.h \
 	src/tools/run/resolve.c src/tools/run/resolve.h src/tools/run/tracer.c src/tools/run/tracer.h \
 	src/tools/run/words.c src/tools/run/words.h src/tools/run/backend_file.c \
-	src/tools/run/backend_file.h src/tools/run/loader.c src/tools/run/loader.h
+	src/tools/run/backend_file.h src/tools/run/loader.c src/tools/run/loader.h \
+	src/tools/handover.h src/tools/run/direct_filter.c src/tools/run/direct_filter.h \
+	src/tools/run/supervise.c src/tools/run/supervise.h
 aligned_run_CFLAGS = $(AM_CFLAGS) $(LIBELF_CFLAGS)
 aligned_run_LDADD = $(LIBELF_LIBS)
 aligned_run_CPPFLAGS = $(AM_CPPFLAGS) -DPREFIX='"$(exec_prefix)"' -DLIBDIR='"$(libdir)"' \
@@ -183,14 +187,26 @@ endif
 # A program of its own, so that an ordinary launch loads neither libdw nor Zydis.
 if BUILD_DIAGNOSE
 pkglibexec_PROGRAMS = aligned-diagnose
-aligned_diagnose_SOURCES = src/tools/trace/access.c src/tools/trace/access.h \
-	src/tools/trace/crash.c src/tools/trace/crash.h src/tools/trace/finding.c \
-	src/tools/trace/finding.h src/tools/trace/follow.c src/tools/trace/follow.h \
-	src/tools/trace/main.c src/tools/trace/misuse.c src/tools/trace/misuse.h \
-	src/tools/trace/modules.c src/tools/trace/modules.h src/tools/trace/process.c \
+aligned_diagnose_SOURCES = $(shared_sources) src/tools/handover.h src/tools/trace/access.c \
+	src/tools/trace/access.h src/tools/trace/advice.c src/tools/trace/advice.h \
+	src/tools/trace/calls.c src/tools/trace/calls.h src/tools/trace/conclusion.c \
+	src/tools/trace/conclusion.h src/tools/trace/cost.c src/tools/trace/cost.h \
+	src/tools/trace/crash.c src/tools/trace/crash.h src/tools/trace/cure.c src/tools/trace/cure.h \
+	src/tools/trace/direct_io.c src/tools/trace/direct_io.h src/tools/trace/draft.c \
+	src/tools/trace/draft.h src/tools/trace/explanation.c src/tools/trace/explanation.h \
+	src/tools/trace/finding.c src/tools/trace/finding.h src/tools/trace/findings_json.c \
+	src/tools/trace/findings_json.h src/tools/trace/follow.c src/tools/trace/follow.h \
+	src/tools/trace/libraries.c src/tools/trace/libraries.h src/tools/trace/main.c \
+	src/tools/trace/misuse.c src/tools/trace/misuse.h src/tools/trace/modules.c \
+	src/tools/trace/modules.h src/tools/trace/origin.c src/tools/trace/origin.h \
+	src/tools/trace/output.c src/tools/trace/output.h src/tools/trace/process.c \
 	src/tools/trace/process.h src/tools/trace/remedy.c src/tools/trace/remedy.h \
-	src/tools/trace/restart.c src/tools/trace/restart.h src/tools/trace/symbols.c \
-	src/tools/trace/symbols.h src/tools/trace/unwind_rules.c src/tools/trace/unwind_rules.h
+	src/tools/trace/restart.c src/tools/trace/restart.h src/tools/trace/session.h \
+	src/tools/trace/stepping.c src/tools/trace/stepping.h src/tools/trace/summary.c \
+	src/tools/trace/summary.h src/tools/trace/symbols.c src/tools/trace/symbols.h \
+	src/tools/trace/tracee.c src/tools/trace/tracee.h src/tools/trace/transfer.c \
+	src/tools/trace/transfer.h src/tools/trace/twin.c src/tools/trace/twin.h \
+	src/tools/trace/unwind_rules.c src/tools/trace/unwind_rules.h
 aligned_diagnose_CFLAGS = $(AM_CFLAGS) $(LIBDW_CFLAGS)
 aligned_diagnose_LDADD = $(LIBDW_LIBS) $(DIAGNOSE_LIBS)
 endif

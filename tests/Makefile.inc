@@ -10,6 +10,7 @@ library_tests = tests/scripts/exports.test tests/scripts/hosts.test tests/script
 	tests/scripts/kernel_state.test tests/scripts/libc_names.test tests/scripts/meters.test \
 	tests/scripts/preloads.test tests/scripts/keep.test
 launcher_tests = tests/scripts/install.test tests/scripts/launcher.test tests/scripts/programs.test \
+	tests/scripts/suggest.test tests/scripts/direct_io.test \
 	tests/scripts/diagnose.test tests/scripts/inspection.test tests/scripts/report.test \
 	tests/scripts/backend_file.test
 library_tests += tests/scripts/archive.test
@@ -18,6 +19,7 @@ EXTRA_DIST += $(library_tests) $(launcher_tests) tests/support/tap.bash \
 	tests/exports/api.txt tests/exports/libaligned.abi tests/exports/standard.txt \
 	tests/exports/0.1.0 tests/support/peers.bash \
 	tests/hosts/private_api.c tests/hosts/released_query.h tests/hosts/ruled.h \
+	tests/hosts/misaligned.c tests/support/traced.bash \
 	tests/hosts/faults.c tests/hosts/mistakes.cpp tests/hosts/static_runtime.cpp \
 	tests/hosts/eigen.cpp tests/hosts/header.c tests/hosts/system_headers.h \
 	tests/hosts/odd_malloc.c tests/hosts/archived.c tests/hosts/archived_new.cpp
@@ -214,6 +216,12 @@ tests_hosts_bad_free_LDADD = tests/libprobe.la
 check_PROGRAMS += tests/hosts/libc_names
 tests_hosts_libc_names_CFLAGS = $(test_cflags)
 tests_hosts_libc_names_LDADD = tests/libprobe.la
+
+if BUILD_LAUNCHER
+check_PROGRAMS += tests/hosts/transfers
+tests_hosts_transfers_CFLAGS = $(test_cflags)
+tests_hosts_transfers_LDADD = tests/libprobe.la
+endif
 
 check_PROGRAMS += tests/hosts/keep
 tests_hosts_keep_CFLAGS = $(test_cflags)

@@ -18,6 +18,7 @@ struct request {
     unsigned flags;     /* enum block_flags */
     bool for_backend;   /* the backend's plain malloc can serve it */
     enum entry entry;
+    size_t offset;
 };
 
 /* What the caller of a sized or aligned free or delete says about its block. */
@@ -52,8 +53,12 @@ extern HIDDEN unsigned char perturb_byte;
 /* The mode that counts every call and passes it on. A process has only one. */
 const struct mode *counted_mode_around(const struct mode *inner);
 
-/* Call it before the tracked mode is used. False if memory ran out. */
-bool tracked_start(void);
+/* Call it with the value of DIAGNOSE_VARIABLE before the tracked mode is used. False if memory ran
+ * out. */
+bool tracked_start(const char *purpose);
+
+/* The alignment as the program passed it to the call under way, if that had to be rounded up. */
+extern HIDDEN THREAD_LOCAL size_t tracked_odd_alignment;
 
 /* Reports a size or alignment that is not the block's, and aborts. Only for the tracked mode. */
 void tracked_check_sized_free(void *block, struct sized_free sized);

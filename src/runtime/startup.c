@@ -57,7 +57,8 @@ static void fit_settings(void)
         message_warn(HUGE_PAGES_ARE_OFF);
         settings.huge_from = 0;
     }
-    settings.diagnose = settings.exact && secure_getenv(DIAGNOSE_VARIABLE) && tracked_start();
+    const char *purpose = secure_getenv(DIAGNOSE_VARIABLE);
+    settings.diagnose = settings.exact && purpose && tracked_start(purpose);
 }
 
 static void start_active(void)

@@ -1,7 +1,7 @@
 /* How much freed memory stays resident, with no rule and whatever ALIGNED_KEEP says.
  *
  *     keep burst SIZE    prints the MiB that stay after one burst of such blocks
- *     keep loop SIZE     prints the page faults of a loop over temporaries, after its second round
+ *     keep loop SIZE     prints the fewest page faults in a later round of a loop over them
  */
 #include "host.h"
 
@@ -36,9 +36,13 @@ int main(int argc, char **argv)
     prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
     use_and_free(size);
     use_and_free(size);
-    size_t faults = probe_page_faults();
-    for (int round = 0; round < 4; round++)
+    /* On a busy machine, a round can take long enough for the kept memory to decay. */
+    size_t fewest = SIZE_MAX;
+    for (int round = 0; round < 5; round++) {
+        size_t faults = probe_page_faults();
         use_and_free(size);
-    printf("%zu\n", probe_page_faults() - faults);
+        fewest = min_size(fewest, probe_page_faults() - faults);
+    }
+    printf("%zu\n", fewest);
     return 0;
 }

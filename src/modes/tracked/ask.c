@@ -1,5 +1,7 @@
 #include "modes/tracked/ask.h"
 
+#include "modes/tracked/census.h"
+
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -7,6 +9,7 @@
 bool ask_tracer(struct question *question)
 {
     question->pid = getpid();
+    question->census = census_at_peak();
     siginfo_t message;
     memset(&message, 0, sizeof message);
     message.si_signo = QUESTION_SIGNAL;

@@ -1,4 +1,5 @@
-/* What the library and the launcher's tracer share under --diagnose. Both come from one build.
+/* What the library and the launcher's tracer share under --diagnose and --suggest. Both come from
+ * one build.
  *
  * The library records who allocated each block, and checks each free. The tracer reads debug
  * information, decodes instructions and prints, so that none of that is loaded into the program. */
@@ -11,6 +12,11 @@
 
 /* The launcher sets it once the tracer is attached. */
 #define DIAGNOSE_VARIABLE "ALIGNED_DIAGNOSE"
+/* Its value under --suggest. */
+#define DIAGNOSE_TO_SUGGEST "suggest"
+
+/* The tracer numbers the files that code is loaded from, the same in all processes. */
+enum { LIBRARY_OURS, LIBRARY_OTHER, LIBRARY_FIRST, LIBRARIES_MAX = 128 };
 
 /* ---- Records in the program's memory ---- */
 
@@ -20,9 +26,12 @@
 /* Aligned to 64 bytes, and never freed. */
 struct call_stack {
     uint32_t magic;
-    uint32_t depth;
+    uint16_t depth;
+    uint16_t library; /* of the innermost frame that is not ours */
     struct call_stack *next;
-    uintptr_t returns[]; /* innermost first */
+    size_t blocks_so_far;
+    size_t odd_alignment; /* the last one passed from here that had to be rounded up, or 0 */
+    uintptr_t returns[];  /* innermost first */
 };
 
 struct block_record {
@@ -72,6 +81,23 @@ static inline bool header_decode(struct block_header header, uintptr_t block,
     return true;
 }
 
+/* Under --suggest, how many blocks of each size each library had when the most bytes were live. The
+ * tracer works out from it what a rule would have cost. */
+#define CENSUS_SIZE_MAX MIB
+#define CENSUS_BUCKETS 112
+
+struct census {
+    uint32_t blocks[LIBRARIES_MAX][CENSUS_BUCKETS];
+};
+
+/* As the heap's small classes: steps of 16 bytes up to 256, then eight for each doubling. */
+static inline size_t census_bucket(size_t size)
+{
+    size_t last = min_size(max_size(size, 1), CENSUS_SIZE_MAX) - 1;
+    unsigned step_log = floor_log2(last | 128) - 3;
+    return (size_t)(step_log - 4) * 8 + (last >> step_log);
+}
+
 /* ---- Questions to the tracer ---- */
 
 /* A thread asks by sending itself this signal, with QUESTION_MAGIC as si_errno and the question's
@@ -92,6 +118,7 @@ struct unwind_rule {
     int32_t saved_bp_offset; /* from the frame; 0 if bp is unchanged */
     /* The four bytes before the return address. They tell when other code has been loaded there. */
     uint32_t code;
+    uint16_t library;
 };
 
 enum misuse {
@@ -105,9 +132,11 @@ struct question {
     enum { ASK_UNWIND_RULE, ASK_TO_REPORT_MISUSE } kind;
     bool answered;
     int pid;
+    const struct census *census; /* or NULL */
     uintptr_t address;
     struct unwind_rule rule;
     enum misuse misuse;
-    size_t value; /* the offset of an overrun, or the size or alignment that the caller gave */
+    uintptr_t caller; /* where the misuse was found */
+    size_t value;     /* the offset of an overrun, or the size or alignment that the caller gave */
     struct block_record record;
 };

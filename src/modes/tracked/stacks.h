@@ -7,4 +7,4 @@
 bool stacks_start(void);
 
 /* This thread's stack. It is empty if memory ran out, and never NULL. */
-const struct call_stack *stacks_current(void);
+struct call_stack *stacks_current(void);

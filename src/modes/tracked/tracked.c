@@ -5,6 +5,7 @@
 #include "modes/exact.h"
 #include "modes/request.h"
 #include "modes/tracked/ask.h"
+#include "modes/tracked/census.h"
 #include "modes/tracked/history.h"
 #include "modes/tracked/stacks.h"
 
@@ -14,6 +15,10 @@
 /* Follows each block. Overruns mostly write text, zeros or small numbers, so it has none of those.
  */
 static const unsigned char fence[8] = {0xd7, 0xc1, 0xe9, 0xb5, 0xf5, 0xa3, 0xcb, 0x9d};
+
+THREAD_LOCAL size_t tracked_odd_alignment;
+
+static bool varies_remainders;
 
 static struct block_header *header_of(void *block)
 {
@@ -28,7 +33,9 @@ static bool read_record(void *block, struct block_record *record)
 static COLD _Noreturn void report(enum misuse misuse, void *pointer, struct block_record record,
                                   size_t value)
 {
+    const struct call_stack *here = stacks_current();
     struct question question = {.kind = ASK_TO_REPORT_MISUSE,
+                                .caller = here->depth > 0 ? here->returns[0] : 0,
                                 .address = (uintptr_t)pointer,
                                 .misuse = misuse,
                                 .value = value,
@@ -54,6 +61,7 @@ static struct block_record retire(void *block)
             intact++;
         report(MISUSE_OVERRUN, block, record, record.size + intact);
     }
+    census_count(&record, -1);
     return record;
 }
 
@@ -61,6 +69,23 @@ static void install(const struct block_record *record)
 {
     *header_of((void *)record->block) = header_encode(record);
     memcpy((char *)record->block + record->size, fence, sizeof fence);
+    census_count(record, 1);
+}
+
+/* A block that is 16 mod 32 hides a bug at offset 16, and one that is 32 mod 64 hides one at offset
+ * 0. So each call site gets one of each, and then either at random. A resized block stays as it
+ * was.
+ */
+static struct request with_varied_remainder(struct request request, struct call_stack *site,
+                                            const void *old)
+{
+    if (!varies_remainders || request.align >= CACHE_LINE || request.offset != 0)
+        return request;
+    size_t turn = PEEK(site->blocks_so_far);
+    POKE(site->blocks_so_far, turn + 1);
+    if (old ? is_aligned(old, 2 * request.align) : (turn < 2 ? turn : scramble(turn) >> 40) % 2)
+        request.align *= 2;
+    return request;
 }
 
 /* Allocates if `old` is NULL, and otherwise resizes. */
@@ -74,12 +99,16 @@ static void *serve_with_fence(void *old, struct request request)
 
 static void *reallocate(void *old, const struct request *request)
 {
-    const struct call_stack *here = stacks_current();
+    struct call_stack *here = stacks_current();
+    if (UNLIKELY(tracked_odd_alignment != PEEK(here->odd_alignment)))
+        POKE(here->odd_alignment, tracked_odd_alignment);
+    tracked_odd_alignment = 0;
     struct block_record earlier = old ? retire(old) : (struct block_record){0};
-    void *block = serve_with_fence(old, *request);
+    struct request varied = with_varied_remainder(*request, here, old);
+    void *block = serve_with_fence(old, varied);
     if (!block) {
         history_release();
-        block = serve_with_fence(old, *request);
+        block = serve_with_fence(old, varied);
     }
     if (block)
         install(&(struct block_record){(uintptr_t)block, request->size, request->asked_align,
@@ -128,8 +157,11 @@ static bool trim(size_t pad)
     return exact_mode.trim(pad);
 }
 
-bool tracked_start(void)
+bool tracked_start(const char *purpose)
 {
+    varies_remainders = strcmp(purpose, DIAGNOSE_TO_SUGGEST) == 0;
+    if (varies_remainders)
+        census_start();
     return history_start() && stacks_start();
 }
 

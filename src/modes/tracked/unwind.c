@@ -3,6 +3,7 @@
 #include "base/compiler.h"
 #include "heap/heap.h"
 #include "modes/tracked/ask.h"
+#include "modes/tracked/readable.h"
 
 #include <string.h>
 
@@ -30,7 +31,7 @@ static bool still_applies(const struct known_rule *known)
 static NOINLINE const struct unwind_rule *learn(struct known_rule *_Atomic *bucket,
                                                 uintptr_t address)
 {
-    static const struct unwind_rule last = {.kind = FRAME_IS_LAST};
+    static const struct unwind_rule last = {.kind = FRAME_IS_LAST, .library = LIBRARY_OTHER};
     struct known_rule *known = heap_allocate_record(sizeof *known);
     if (!known)
         return &last;
@@ -51,44 +52,50 @@ static const struct unwind_rule *rule_for(uintptr_t address)
     return known && still_applies(known) ? &known->rule : learn(bucket, address);
 }
 
-static uintptr_t word_at(uintptr_t address)
+/* Code that switches stacks without saying so leads the walk off the end. There we read 0. */
+ALWAYS_INLINE uintptr_t word_at(struct readable *stack, uintptr_t address)
 {
-    return *(const uintptr_t *)address;
+    return readable_holds_word(stack, address) ? *(const uintptr_t *)address : 0;
 }
 
-NOINLINE __attribute__((no_sanitize("address"))) size_t unwind_stack(uintptr_t *returns,
-                                                                     size_t capacity)
+NOINLINE __attribute__((no_sanitize("address"))) void unwind_stack(struct unwound *walk,
+                                                                   size_t depth)
 {
     /* Asking for the frame address gives this function a frame pointer: start from its caller. */
     uintptr_t own_frame = (uintptr_t)__builtin_frame_address(0);
-    uintptr_t bp = word_at(own_frame);
+    struct readable stack = readable_from(own_frame);
+    uintptr_t bp = word_at(&stack, own_frame);
     uintptr_t sp = own_frame + 2 * sizeof sp;
-    size_t depth = 0;
-    while (depth < capacity && (returns[depth] = word_at(sp - sizeof sp)) != 0) {
-        const struct unwind_rule *rule = rule_for(returns[depth++]);
+    walk->depth = 0;
+    walk->library = LIBRARY_OTHER;
+    for (uintptr_t address; walk->depth < depth && (address = word_at(&stack, sp - sizeof sp));) {
+        const struct unwind_rule *rule = rule_for(address);
+        if (walk->depth == 0 && rule->library != LIBRARY_OURS)
+            walk->library = rule->library;
+        if (rule->library != LIBRARY_OURS)
+            walk->returns[walk->depth++] = address;
         if (rule->kind == FRAME_IS_LAST || (rule->kind != FRAME_FROM_SP && bp - sp > FRAME_MAX))
             break;
         uintptr_t frame = (rule->kind == FRAME_FROM_SP ? sp : bp) + (uintptr_t)rule->frame_offset;
         if (rule->kind == FRAME_SAVED_NEAR_BP) {
-            frame = word_at(frame);
-            bp = word_at(bp);
+            frame = word_at(&stack, frame);
+            bp = word_at(&stack, bp);
         }
         if (frame - sp - 1 > FRAME_MAX)
             break;
         if (rule->saved_bp_offset != 0)
-            bp = word_at(frame + (uintptr_t)rule->saved_bp_offset);
+            bp = word_at(&stack, frame + (uintptr_t)rule->saved_bp_offset);
         sp = frame;
     }
-    return depth;
 }
 
 #else
 
-size_t unwind_stack(uintptr_t *returns, size_t capacity)
+void unwind_stack(struct unwound *walk, size_t depth)
 {
-    (void)returns;
-    (void)capacity;
-    return 0;
+    (void)depth;
+    walk->depth = 0;
+    walk->library = LIBRARY_OTHER;
 }
 
 #endif

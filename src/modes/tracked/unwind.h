@@ -2,8 +2,13 @@
  * for each return address, and the resulting rule is cached here. */
 #pragma once
 
-#include <stddef.h>
-#include <stdint.h>
+#include "modes/tracked/protocol.h"
 
-/* Returns how many return addresses it stored. Only x86-64 has any. */
-size_t unwind_stack(uintptr_t *returns, size_t capacity);
+struct unwound {
+    uint16_t depth;
+    uint16_t library;
+    uintptr_t returns[CALL_STACK_DEPTH]; /* without our own */
+};
+
+/* Stores at most `depth` frames. Only x86-64 has any. */
+void unwind_stack(struct unwound *walk, size_t depth);

@@ -40,7 +40,7 @@ int main(int argc, char **argv)
     /* This runs the loader, which the tracer should not follow. */
     char *backend_path = options.backend_file ? inject_find_backend(options.backend_file) : NULL;
     if (options.diagnose)
-        tracer_start((int)(options.command - argv));
+        tracer_start(&options, argv);
     if (options.config.report)
         report_file_prepare(options.config.report_file);
     drop_unavailable_huge_pages(&options.config);

@@ -26,7 +26,12 @@ static const char usage[] =
     "                         as JSON; %p in FILE is the process id\n"
     "      --exact            give each block the alignment it is owed and no more,\n"
     "                         so that no bug hides by luck; also try it with -a 32\n"
-    "      --diagnose         --exact, and explain a misaligned access or a bad free\n"
+    "      --suggest          run to the end, past every misaligned access and O_DIRECT\n"
+    "                         buffer; then print each bug, and the command that cures it\n"
+    "      --diagnose         --exact, and explain a crash, a failed O_DIRECT call or a\n"
+    "                         bad free as it happens\n"
+    "      --findings FILE    with either of those: write the findings to FILE as JSON\n"
+    "      --error-exitcode N  with either: exit with N if any process had a finding\n"
     "      --force            run PROGRAM even if injection cannot work in it\n"
     "  -h, --help             show this help\n"
     "  -V, --version          show the version\n"
@@ -48,7 +53,13 @@ static const struct option long_options[] = {
     {"exact", no_argument, NULL, SETTING_OPTION + SETTING_EXACT},
     {"keep", required_argument, NULL, SETTING_OPTION + SETTING_KEEP},
     {"diagnose", no_argument, NULL, 'd'},
+    {"suggest", no_argument, NULL, 's'},
+    {"findings", required_argument, NULL, 'F'},
+    {"error-exitcode", required_argument, NULL, 'E'},
     {"force", no_argument, NULL, 'f'},
+    /* Release 0.1.0 took these abbreviations, which newer options have made ambiguous. */
+    {"f", no_argument, NULL, 'f'},
+    {"e", no_argument, NULL, SETTING_OPTION + SETTING_EXACT},
     {"help", no_argument, NULL, 'h'},
     {"version", no_argument, NULL, 'V'},
     {NULL, 0, NULL, 0},
@@ -68,6 +79,44 @@ static const char *note_backend(const char *value, struct options *options)
     return options->backend_file ? "next" : value;
 }
 
+static int parse_status(const char *text)
+{
+    char *end = NULL;
+    long status = strtol(text, &end, 10);
+    if (end == text || *end != '\0' || status < 0 || status > 255)
+        FAIL("--error-exitcode '%.200s': expected a number from 1 to 255, or 0 for none", text);
+    return (int)status;
+}
+
+/* False if the option is one that sets a variable. */
+static bool read_own_option(int option, struct options *options)
+{
+    static char force[] = "--force";
+    switch (option) {
+    case 'f':
+        options->force = true;
+        options->lasting[SETTING_COUNT] = force;
+        return true;
+    case 'F':
+        options->findings_file = optarg;
+        return true;
+    case 'E':
+        options->error_status = parse_status(optarg);
+        return true;
+    default:
+        return false;
+    }
+}
+
+static void note_if_lasting(size_t setting, struct options *options)
+{
+    if (setting != SETTING_BACKEND && setting != SETTING_HUGE_PAGES && setting != SETTING_KEEP)
+        return;
+    free(options->lasting[setting]);
+    options->lasting[setting] = format_text("--%s%s%s", long_options[setting].name,
+                                            optarg ? "=" : "", optarg ? optarg : "");
+}
+
 static void read_options(int argc, char **argv, char *values[SETTING_COUNT],
                          struct options *options)
 {
@@ -78,18 +127,18 @@ static void read_options(int argc, char **argv, char *values[SETTING_COUNT],
             print_and_exit("aligned-run (libaligned) " PACKAGE_VERSION "\n");
         if (option == '?')
             FAIL("try 'aligned-run --help'");
-        if (option == 'f') {
-            options->force = true;
+        if (read_own_option(option, options))
             continue;
-        }
-        if (option == 'd') {
+        if (option == 'd' || option == 's') {
             options->diagnose = true;
+            options->suggest |= option == 's';
             option = SETTING_OPTION + SETTING_EXACT;
         }
 
         size_t setting = option == 'a' ? SETTING_MIN_ALIGN : (size_t)option - SETTING_OPTION;
         char *earlier = values[setting];
         const char *value = optarg ? optarg : "1";
+        note_if_lasting(setting, options);
         if (setting == SETTING_BACKEND)
             value = note_backend(value, options);
         /* Rules add up. For anything else the last option wins. */
@@ -125,11 +174,15 @@ struct options options_parse(int argc, char **argv)
         free(values[setting]);
     }
     enum setting conflict = config_conflict(&options.config);
+    const char *traced_by = options.suggest ? "suggest" : "diagnose";
     if (conflict != SETTING_COUNT)
         FAIL("--%s (%s): " CONFLICT_CAUSE,
-             options.diagnose && conflict == SETTING_EXACT ? "diagnose"
+             options.diagnose && conflict == SETTING_EXACT ? traced_by
                                                            : long_options[conflict].name,
              config_variable(conflict));
+    if (!options.diagnose && (options.findings_file || options.error_status != 0))
+        FAIL("--%s needs --suggest or --diagnose",
+             options.findings_file ? "findings" : "error-exitcode");
     if (optind >= argc)
         FAIL("no program given; try 'aligned-run --help'");
     return options;

@@ -6,7 +6,12 @@
 struct options {
     struct config config;     /* from the options and the variables that were set already */
     const char *backend_file; /* as given to --backend, or NULL */
-    bool diagnose;
+    bool diagnose;            /* also set by --suggest */
+    bool suggest;
+    const char *findings_file; /* or NULL */
+    int error_status;          /* or 0 */
+    /* The options that a suggested command needs too, each NULL if it was not given. */
+    char *lasting[SETTING_COUNT + 1];
     bool force;
     char **command;
 };

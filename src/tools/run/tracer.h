@@ -1,5 +1,7 @@
+/* Starts the tracer of --diagnose and --suggest, and has it attach to this process. */
 #pragma once
 
-/* Starts the tracer, and returns once it is attached to this process. Call it before LD_PRELOAD
- * is changed: the tracer runs on the plain allocator. */
-void tracer_start(int command_index);
+#include "options.h"
+
+/* `argv` is the launcher's own. With the options that need a supervisor, it returns in a child. */
+void tracer_start(const struct options *options, char **argv);

@@ -9,9 +9,11 @@
 #include <sys/ptrace.h>
 #include <sys/user.h>
 
-/* What the instruction demands of a memory operand of this many bytes, or 1. */
-static size_t alignment_needed(const ZydisDecodedInstruction *instruction, size_t operand_size)
+/* What the instruction demands of a memory operand, or 1. */
+static size_t alignment_needed(const ZydisDecodedInstruction *instruction,
+                               const ZydisDecodedOperand *operand)
 {
+    size_t operand_size = operand->size / 8U;
     switch (instruction->mnemonic) {
     case ZYDIS_MNEMONIC_MOVUPS:
     case ZYDIS_MNEMONIC_MOVUPD:
@@ -28,6 +30,9 @@ static size_t alignment_needed(const ZydisDecodedInstruction *instruction, size_
     case ZYDIS_MNEMONIC_FXRSTOR:
     case ZYDIS_MNEMONIC_FXRSTOR64:
         return 16;
+    case ZYDIS_MNEMONIC_MOVDIR64B:
+    case ZYDIS_MNEMONIC_ENQCMD:
+        return operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE ? 64 : 1;
     default:
         break;
     }
@@ -62,15 +67,26 @@ static uintptr_t address_of(const ZydisDisassembledInstruction *decoded,
     return operand->mem.segment == ZYDIS_REGISTER_GS ? address + r->gs_base : address;
 }
 
-static bool decode(pid_t thread, uintptr_t address, ZydisDisassembledInstruction *decoded)
+static bool decode(pid_t thread, uintptr_t address, unsigned char code[INSTRUCTION_MAX],
+                   ZydisDisassembledInstruction *decoded)
 {
     /* The instruction may be the last one before an unmapped page. */
-    unsigned char code[ZYDIS_MAX_INSTRUCTION_LENGTH];
-    size_t length = sizeof code;
+    size_t length = INSTRUCTION_MAX;
     while (length > 0 && !process_read(thread, address, code, length))
         length--;
+    twin_undo(address, code);
     return ZYAN_SUCCESS(
         ZydisDisassembleIntel(ZYDIS_MACHINE_MODE_LONG_64, address, code, length, decoded));
+}
+
+/* These write 64 bytes to where their first operand, a register, points. */
+static void make_destination_a_memory_operand(ZydisDisassembledInstruction *decoded)
+{
+    ZydisMnemonic mnemonic = decoded->info.mnemonic;
+    if (mnemonic == ZYDIS_MNEMONIC_MOVDIR64B || mnemonic == ZYDIS_MNEMONIC_ENQCMD)
+        decoded->operands[0] = (ZydisDecodedOperand){.type = ZYDIS_OPERAND_TYPE_MEMORY,
+                                                     .actions = ZYDIS_OPERAND_ACTION_WRITE,
+                                                     .mem.base = decoded->operands[0].reg.value};
 }
 
 bool access_is_misaligned(pid_t thread, const siginfo_t *signal, struct access *access)
@@ -78,23 +94,26 @@ bool access_is_misaligned(pid_t thread, const siginfo_t *signal, struct access *
     /* A general protection fault, which comes with no address. A page fault has another code. */
     struct user_regs_struct registers;
     ZydisDisassembledInstruction decoded;
+    unsigned char code[INSTRUCTION_MAX] = {0};
     if (signal->si_signo != SIGSEGV || signal->si_code != SI_KERNEL ||
         ptrace(PTRACE_GETREGS, thread, NULL, &registers) != 0 ||
-        !decode(thread, registers.rip, &decoded))
+        !decode(thread, registers.rip, code, &decoded))
         return false;
+    make_destination_a_memory_operand(&decoded);
 
     for (size_t i = 0; i < decoded.info.operand_count; i++) {
         const ZydisDecodedOperand *operand = &decoded.operands[i];
         if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY)
             continue;
-        *access = (struct access){address_of(&decoded, operand, &registers),
-                                  alignment_needed(&decoded.info, operand->size / 8U),
-                                  registers.rip, registers.rsp, ""};
+        *access = (struct access){.address = address_of(&decoded, operand, &registers),
+                                  .needed_align = alignment_needed(&decoded.info, operand),
+                                  .instruction_address = registers.rip,
+                                  .stack_pointer = registers.rsp};
+        if (access->address % access->needed_align == 0)
+            continue;
         snprintf(access->instruction, sizeof access->instruction, "%s", decoded.text);
-        /* A wild pointer is often misaligned too, and alignment is checked first. */
-        if (access->address % access->needed_align != 0 &&
-            process_mapping(thread, access->address).is_accessible)
-            return true;
+        access->twin = twin_of(registers.rip, code, decoded.info.length);
+        return true;
     }
     return false;
 }

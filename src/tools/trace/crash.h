@@ -1,6 +1,10 @@
-/* Explains a misaligned access, and what cures it. */
+/* A signal that may be a misaligned access. */
 #pragma once
+
+#include "stepping.h"
 
 #include <signal.h>
 
-void crash_explain_if_misaligned(pid_t thread, const siginfo_t *signal);
+/* Records it if it is one. Under --suggest it then tries to take the thread past it. Unless that
+ * works, the signal must be delivered. */
+enum step crash_examine(pid_t thread, const siginfo_t *signal);

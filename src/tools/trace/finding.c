@@ -1,116 +1,213 @@
 #include "finding.h"
 
-#include "base/text.h"
+#include "draft.h"
+#include "libraries.h"
 #include "modules.h"
 #include "process.h"
-#include "symbols.h"
+#include "tracee.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-enum { THREAD_STACK_DEPTH = 24 };
+struct finding *findings;
 
-static bool pipe_is_released;
+/* ---- Names for code, which are the same in every process ---- */
 
-void finding_begin(struct finding *finding, pid_t thread, const char *problem)
+static Dwfl_Module *module_at(Dwfl *dwfl, uintptr_t address)
 {
-    *finding = (struct finding){.thread = thread, .dwfl = modules_open(thread)};
-    finding->out = open_memstream(&finding->text, &finding->length);
-    if (!finding->out)
-        exit(EXIT_FAILURE);
-    char program[256] = "?";
-    int arguments = process_open(thread, "cmdline", O_RDONLY);
-    ssize_t length = read(arguments, program, sizeof program - 1);
-    program[length > 0 ? length : 1] = '\0';
-    close(arguments);
-    fprintf(finding->out, "aligned-run: %s in %s (thread %d)\n", problem, program, thread);
+    return dwfl ? dwfl_addrmodule(dwfl, address) : NULL;
 }
 
-void finding_end(struct finding *finding)
+static void print_place(FILE *out, Dwfl *dwfl, uintptr_t address, bool only_function)
 {
-    fclose(finding->out);
-    int errors = pipe_is_released
-                     ? process_open(finding->thread, "fd/2", O_WRONLY | O_APPEND | O_NONBLOCK)
-                     : dup(STDERR_FILENO);
-    dprintf(errors, "%s", text_make_printable(finding->text, "\n"));
-    close(errors);
-    free(finding->text);
-    dwfl_end(finding->dwfl);
+    Dwfl_Module *module = module_at(dwfl, address);
+    Dwarf_Addr start = 0;
+    const char *path =
+        module ? dwfl_module_info(module, NULL, &start, NULL, NULL, NULL, NULL, NULL) : "";
+    GElf_Off into = 0;
+    GElf_Sym symbol;
+    if (only_function && module &&
+        dwfl_module_addrinfo(module, address, &into, &symbol, NULL, NULL, NULL) &&
+        into < symbol.st_size)
+        address -= into;
+    /* Generated code has no file, and no lasting address. */
+    fprintf(out, " %s+%" PRIxPTR, path, module ? address - (uintptr_t)start : 0);
 }
 
-static int stop_at_our_library(Dwfl_Module *module, void **data, const char *path, Dwarf_Addr start,
-                               void *unused)
-{
-    (void)module, (void)data, (void)start, (void)unused;
-    return symbols_are_ours(path) ? DWARF_CB_ABORT : DWARF_CB_OK;
-}
-
-bool finding_has_our_library(const struct finding *finding)
-{
-    return dwfl_getmodules(finding->dwfl, stop_at_our_library, NULL, 0) > 0;
-}
-
-struct walk {
-    struct finding *finding;
-    unsigned skipped_frames;
-    unsigned depth;
+/* Sightings are of one bug if their blocks have the same call stack, or else if they are in the
+ * same function and their blocks come from the same call. */
+struct identity {
+    char *by_stack; /* NULL without a block */
+    char *by_function;
+    struct library_name library;
 };
 
-static int print_live_frame(Dwfl_Frame *frame, void *argument)
+static struct identity identify(const struct sighting *sighting)
 {
-    struct walk *walk = argument;
-    Dwarf_Addr address = 0;
-    bool is_current = false;
-    if (!dwfl_frame_pc(frame, &address, &is_current))
-        return DWARF_CB_ABORT;
-    /* A return address belongs to the line after the call. */
-    bool goes_on = walk->depth < walk->skipped_frames ||
-                   symbols_print(walk->finding->out, walk->finding->dwfl, address - !is_current);
-    return goes_on && ++walk->depth < THREAD_STACK_DEPTH ? DWARF_CB_OK : DWARF_CB_ABORT;
+    pid_t thread = sighting->thread;
+    pid_t process = tracee_of(thread)->process;
+    struct recorded_stack stack = process_call_stack(thread, sighting->origin.block.allocated_at);
+    Dwfl *dwfl = modules_cached(process, thread, false);
+    if (!module_at(dwfl, sighting->instruction_address) ||
+        (stack.depth > 0 && !module_at(dwfl, stack.returns[0] - 1)))
+        dwfl = modules_cached(process, thread, true);
+
+    struct identity identity = {0};
+    struct draft draft;
+    draft_begin(&draft);
+    print_place(draft.out, dwfl, sighting->instruction_address, true);
+    if (stack.depth > 0)
+        print_place(draft.out, dwfl, stack.returns[0], false);
+    identity.by_function = draft_end(&draft);
+    if (stack.depth == 0)
+        return identity;
+    draft_begin(&draft);
+    for (size_t i = 0; i < stack.depth; i++)
+        print_place(draft.out, dwfl, stack.returns[i], false);
+    identity.by_stack = draft_end(&draft);
+    identity.library = library_name_of(module_at(dwfl, stack.returns[0] - 1));
+    return identity;
 }
 
-void finding_print_thread_stack(struct finding *finding, unsigned skipped_frames)
+/* ---- Finding the finding ---- */
+
+static struct alias {
+    struct alias *next;
+    char *name;
+    struct finding *finding;
+} * aliases;
+
+static struct rule cure_for(const struct sighting *sighting)
 {
-    struct walk walk = {finding, skipped_frames, 0};
-    if (finding->dwfl && dwfl_linux_proc_attach(finding->dwfl, finding->thread, true) == 0)
-        dwfl_getthread_frames(finding->dwfl, finding->thread, print_live_frame, &walk);
+    const struct block_record *block = &sighting->origin.block;
+    if (sighting->needed_align == 0 || block->block == 0)
+        return (struct rule){0};
+    size_t offset = (sighting->origin.address - block->block) % sighting->needed_align;
+    /* An aligned call must get what it asked for, so its block cannot be shifted. */
+    if (offset % MALLOC_ALIGN != 0 || (offset != 0 && block->requested_align != 0))
+        return (struct rule){0};
+    return (struct rule){.align = sighting->needed_align,
+                         .offset = offset,
+                         .size = sighting->least_size,
+                         .max_size = SIZE_MAX};
 }
 
-static void print_recorded_stack(struct finding *finding, const struct call_stack *stack)
+static bool is_alike(const struct finding *finding, const struct sighting *sighting)
 {
-    uintptr_t returns[CALL_STACK_DEPTH];
-    size_t depth = process_call_stack(finding->thread, stack, returns);
-    for (size_t i = 0; i < depth && symbols_print(finding->out, finding->dwfl, returns[i] - 1);)
-        i++;
+    struct rule cure = cure_for(sighting);
+    return finding->problem == sighting->problem && finding->origin.kind == sighting->origin.kind &&
+           (cure.align != 0 && finding->cure.align != 0 ? cures_agree(&cure, &finding->cure)
+                                                        : cure.align == finding->cure.align);
 }
 
-void finding_print_block(struct finding *finding, const struct block_record *record,
-                         uintptr_t address)
+static struct finding *find_alias(const char *name, const struct sighting *sighting)
 {
-    fprintf(finding->out,
-            "  %#" PRIxPTR " is at offset %zu in a block of %zu bytes at %#" PRIxPTR "\n"
-            "  allocated by %s",
-            address, (size_t)(address - record->block), record->size, record->block,
-            entry_name(record->entry));
-    if (record->requested_align != 0)
-        fprintf(finding->out, " with alignment %zu", record->requested_align);
-    fputs(":\n", finding->out);
-    print_recorded_stack(finding, record->allocated_at);
-    if (record->freed_at) {
-        fputs("  first freed:\n", finding->out);
-        print_recorded_stack(finding, record->freed_at);
+    for (const struct alias *alias = aliases; name && alias; alias = alias->next) {
+        if (strcmp(alias->name, name) == 0 && is_alike(alias->finding, sighting))
+            return alias->finding;
     }
+    return NULL;
 }
 
-void finding_release_pipe(void)
+/* Takes the name over. */
+static void add_alias(char *name, struct finding *finding, bool is_known)
 {
-    struct stat errors;
-    pipe_is_released = fstat(STDERR_FILENO, &errors) == 0 &&
-                       (S_ISFIFO(errors.st_mode) || S_ISSOCK(errors.st_mode));
-    if (pipe_is_released)
-        dup2(STDIN_FILENO, STDERR_FILENO);
+    if (!name || is_known) {
+        free(name);
+        return;
+    }
+    struct alias *alias = or_give_up(malloc(sizeof *alias));
+    *alias = (struct alias){aliases, name, finding};
+    aliases = alias;
+}
+
+static struct finding *add_finding(const struct sighting *sighting, struct library_name library)
+{
+    struct finding **end = &findings;
+    while (*end)
+        end = &(*end)->next;
+    struct finding *finding = *end = or_give_up(malloc(sizeof *finding));
+    *finding = (struct finding){.kind = sighting->kind,
+                                .problem = sighting->problem,
+                                .cure = cure_for(sighting),
+                                .smallest_block = SIZE_MAX,
+                                .origin = sighting->origin};
+    memcpy(finding->cure.library, library.text, sizeof library.text);
+    return finding;
+}
+
+static struct finding *look_up(const struct sighting *sighting)
+{
+    struct identity identity = identify(sighting);
+    struct finding *by_stack = find_alias(identity.by_stack, sighting);
+    struct finding *by_function = find_alias(identity.by_function, sighting);
+    struct finding *finding = by_stack ? by_stack : by_function;
+    if (!finding)
+        finding = add_finding(sighting, identity.library);
+    add_alias(identity.by_stack, finding, by_stack != NULL);
+    add_alias(identity.by_function, finding, by_function != NULL);
+    return finding;
+}
+
+/* Naming code is slow, and a loop shows the same few things again and again. */
+static struct finding *look_up_recent(const struct sighting *sighting, unsigned image)
+{
+    static struct recent {
+        unsigned image;
+        uintptr_t instruction_address;
+        const struct call_stack *allocated_at;
+        struct finding *finding;
+    } recents[4096];
+    struct recent wanted = {image, sighting->instruction_address,
+                            sighting->origin.block.allocated_at, NULL};
+    uint64_t hash = scramble(wanted.instruction_address + scramble((uintptr_t)wanted.allocated_at) +
+                             image + cure_for(sighting).offset);
+    struct recent *recent = &recents[hash % COUNT_OF(recents)];
+    if (recent->image != image || recent->instruction_address != wanted.instruction_address ||
+        recent->allocated_at != wanted.allocated_at || !is_alike(recent->finding, sighting)) {
+        wanted.finding = look_up(sighting);
+        *recent = wanted;
+    }
+    return recent->finding;
+}
+
+/* ---- Counting ---- */
+
+/* False if it had been seen there. */
+static bool add_process(struct finding *finding, unsigned image)
+{
+    for (size_t i = finding->process_count; i-- > 0;) {
+        if (finding->images[i] == image)
+            return false;
+    }
+    finding->images =
+        or_give_up(reallocarray(finding->images, finding->process_count + 1, sizeof image));
+    finding->images[finding->process_count++] = image;
+    return true;
+}
+
+static void widen_cure(struct finding *finding, const struct sighting *sighting)
+{
+    struct rule cure = cure_for(sighting);
+    if (cure.align > finding->cure.align) {
+        finding->cure.align = cure.align;
+        finding->cure.offset = cure.offset;
+    }
+    finding->cure.size = min_size(finding->cure.size, cure.size);
+    finding->needed_align = max_size(finding->needed_align, sighting->needed_align);
+    finding->smallest_block = min_size(finding->smallest_block, sighting->origin.block.size);
+    finding->biggest_block = max_size(finding->biggest_block, sighting->origin.block.size);
+    finding->has_aligned_calls |= sighting->origin.block.requested_align != 0;
+}
+
+struct finding *finding_for(const struct sighting *sighting, enum novelty *novelty)
+{
+    unsigned image = tracee_process_of(sighting->thread)->image;
+    struct finding *finding = look_up_recent(sighting, image);
+    *novelty = add_process(finding, image) ? SEEN_IN_ANOTHER_PROCESS : SEEN_IN_THIS_PROCESS;
+    if (finding->count++ == 0)
+        *novelty = NEVER_SEEN;
+    widen_cure(finding, sighting);
+    return finding;
 }

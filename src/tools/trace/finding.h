@@ -1,32 +1,59 @@
-/* One finding about a stopped thread, and the parts that every kind of finding has. */
+/* One distinct bug, however often and in however many processes it shows. */
 #pragma once
 
-#include "modes/tracked/protocol.h"
+#include "config/rules.h"
+#include "origin.h"
 
-#include <elfutils/libdwfl.h>
-#include <stdio.h>
+enum finding_kind { FINDING_ACCESS, FINDING_DIRECT_IO, FINDING_MISUSE };
 
-struct finding {
+/* One time that a bug showed, in a thread that is still stopped there. */
+struct sighting {
     pid_t thread;
-    Dwfl *dwfl;
-    FILE *out;
-    char *text;
-    size_t length;
+    enum finding_kind kind;
+    const char *problem; /* a few static words, which also tell bugs of one kind apart */
+    uintptr_t instruction_address;
+    struct origin origin;
+    /* What the address must be a multiple of, or 0 if that is unknown or would not help. */
+    size_t needed_align;
+    size_t least_size; /* of any block that this could happen to */
 };
 
-/* Starts with the headline. */
-void finding_begin(struct finding *finding, pid_t thread, const char *problem);
-/* Writes it to standard error in one piece. */
-void finding_end(struct finding *finding);
+struct finding {
+    struct finding *next;
+    enum finding_kind kind;
+    const char *problem;
+    uint64_t count;
+    bool count_is_too_low;
+    size_t process_count;
+    unsigned *images; /* of those processes */
+    bool was_fatal;   /* a process could not be taken past it */
 
-bool finding_has_our_library(const struct finding *finding);
+    /* The rule that cures it. Its alignment is 0 if there is none. */
+    struct rule cure;
+    size_t needed_align;
+    size_t smallest_block;
+    size_t biggest_block;
+    bool has_aligned_calls;
 
-void finding_print_thread_stack(struct finding *finding, unsigned skipped_frames);
+    /* The rest is of its first sighting. A text is NULL if it does not apply. */
+    struct origin origin;
+    char *program;
+    char *instruction; /* or the system call */
+    char *stack;
+    char *allocation_stack;
+    char *obstacle;    /* why no rule can cure it */
+    char *explanation; /* all that is printed below the headline */
+};
 
-/* The block that holds the address, and where it was allocated and freed. */
-void finding_print_block(struct finding *finding, const struct block_record *record,
-                         uintptr_t address);
+extern struct finding *findings;
 
-/* Once the program has gone, lets go of a pipe on standard error, whose reader would otherwise wait
- * for every daemon left behind. Later findings go to their own process's standard error. */
-void finding_release_pipe(void);
+enum novelty { SEEN_IN_THIS_PROCESS, SEEN_IN_ANOTHER_PROCESS, NEVER_SEEN };
+
+/* Counts the sighting. A finding that was never seen still lacks its texts. */
+struct finding *finding_for(const struct sighting *sighting, enum novelty *novelty);
+
+/* Whether one block can satisfy both rules. */
+static inline bool cures_agree(const struct rule *a, const struct rule *b)
+{
+    return (a->offset - b->offset) % min_size(a->align, b->align) == 0;
+}

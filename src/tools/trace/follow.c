@@ -1,22 +1,42 @@
 #include "follow.h"
 
+#include "calls.h"
+#include "conclusion.h"
+#include "cost.h"
 #include "crash.h"
-#include "finding.h"
+#include "direct_io.h"
 #include "misuse.h"
 #include "modules.h"
+#include "output.h"
 #include "process.h"
 #include "restart.h"
+#include "session.h"
 #include "unwind_rules.h"
 
 #include <errno.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
+#include <time.h>
+
+/* How long a supervisor waits for the processes that the program leaves running. */
+#define GRACE_MILLISECONDS 3000
+#define NEVER INT64_MAX
+
+#define SYSTEM_CALL_STOP (SIGTRAP | 0x80)
 
 int follow_attach(pid_t program)
 {
-    long options =
-        PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXEC;
+    long options = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
+                   PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT | PTRACE_O_TRACESECCOMP |
+                   PTRACE_O_TRACESYSGOOD;
     return ptrace(PTRACE_SEIZE, program, NULL, options) == 0 ? 0 : errno;
+}
+
+/* ---- One stop ---- */
+
+static void resume(pid_t thread, int signal)
+{
+    ptrace(calls_are_watched() ? PTRACE_SYSCALL : PTRACE_CONT, thread, NULL, (long)signal);
 }
 
 static void answer(pid_t thread, uintptr_t address)
@@ -24,55 +44,168 @@ static void answer(pid_t thread, uintptr_t address)
     struct question question;
     if (!process_read(thread, address, &question, sizeof question))
         return;
+    struct tracee *process = tracee_process_of(thread);
+    process->census = (uintptr_t)question.census;
     if (question.kind == ASK_UNWIND_RULE)
-        question.rule = unwind_rule_for(question.pid, thread, question.address);
+        question.rule = unwind_rule_for(process->process, thread, question.address);
     else
         misuse_explain(thread, &question);
     question.answered = true;
     process_write(thread, address, &question, sizeof question);
 }
 
-/* Returns the signal to deliver, or 0. */
-static int on_signal(pid_t thread, int signal)
+/* This comes before any handler of the program's. */
+static void on_signal(struct tracee *tracee, int signal)
 {
+    pid_t thread = tracee->thread;
     siginfo_t info;
-    if (ptrace(PTRACE_GETSIGINFO, thread, NULL, &info) != 0)
-        return signal;
-    if (signal == QUESTION_SIGNAL && info.si_code == SI_QUEUE && info.si_errno == QUESTION_MAGIC) {
+    if (ptrace(PTRACE_GETSIGINFO, thread, NULL, &info) != 0) {
+        resume(thread, signal);
+    } else if (signal == QUESTION_SIGNAL && info.si_code == SI_QUEUE &&
+               info.si_errno == QUESTION_MAGIC) {
         answer(thread, (uintptr_t)info.si_value.sival_ptr);
-        return 0;
+        resume(thread, 0);
+    } else if (signal == SIGTRAP && info.si_code == TRAP_TRACE && tracee->may_trap_from_step) {
+        tracee->may_trap_from_step = false;
+        resume(thread, 0);
+    } else {
+        enum step step = crash_examine(thread, &info);
+        if (step == STEP_IMPOSSIBLE)
+            restart_call_unless_handled(thread);
+        tracee->may_trap_from_step |= step == STEP_ONCE;
+        if (step == STEP_ONCE)
+            ptrace(PTRACE_SINGLESTEP, thread, NULL, NULL);
+        else
+            resume(thread, step == STEP_IMPOSSIBLE ? signal : 0);
     }
-    /* This comes before any handler of the program's. */
-    crash_explain_if_misaligned(thread, &info);
-    restart_call_unless_handled(thread);
-    return signal;
+}
+
+static void forget(pid_t thread)
+{
+    modules_forget(thread);
+    stepping_forget(thread);
+    tracee_forget(thread);
+}
+
+static pid_t thread_of_event(pid_t thread)
+{
+    unsigned long other = 0;
+    ptrace(PTRACE_GETEVENTMSG, thread, NULL, &other);
+    return (pid_t)other;
+}
+
+static void on_exec(pid_t process)
+{
+    /* If another thread made the call, it has taken the first one's id. */
+    forget(thread_of_event(process));
+    forget(process);
+    tracee_of(process);
+    if (process != session.program)
+        return;
+    conclusion_note_start();
+    if (direct_io_is_in_use(process))
+        calls_start_watching(process);
+}
+
+static void on_exit_stop(const struct tracee *tracee)
+{
+    if (tracee->thread == tracee->process)
+        cost_read_census(tracee->thread);
+    /* With no supervisor, this is the last moment before the caller of the launcher goes on. */
+    if (tracee->thread == session.program && session.supervisor < 0)
+        conclude(0);
+}
+
+static void on_event(struct tracee *tracee, int event)
+{
+    pid_t thread = tracee->thread;
+    if (event == PTRACE_EVENT_EXEC) {
+        on_exec(thread);
+    } else if (event == PTRACE_EVENT_EXIT) {
+        on_exit_stop(tracee);
+    } else if (event == PTRACE_EVENT_FORK) {
+        stepping_after_fork(tracee->process, thread_of_event(thread));
+    } else if (event == PTRACE_EVENT_SECCOMP) {
+        calls_start_watching(thread);
+    } else if (event == PTRACE_EVENT_STOP && tracee->was_interrupted) {
+        tracee->was_interrupted = false;
+        restart_call_unless_handled(thread);
+    }
+    resume(thread, 0);
 }
 
 static void on_stop(pid_t thread, int status)
 {
     int signal = WSTOPSIG(status);
     int event = status >> 16;
-    if (event == PTRACE_EVENT_EXEC)
-        modules_forget(thread);
+    stepping_end(thread);
     /* A stop for job control lasts until SIGCONT, as it would without us. */
-    if (event == PTRACE_EVENT_STOP && signal != SIGTRAP)
+    if (event == PTRACE_EVENT_STOP && signal != SIGTRAP) {
         ptrace(PTRACE_LISTEN, thread, NULL, NULL);
-    else
-        ptrace(PTRACE_CONT, thread, NULL, (long)(event == 0 ? on_signal(thread, signal) : 0));
+    } else if (event != 0) {
+        on_event(tracee_of(thread), event);
+    } else if (signal == SYSTEM_CALL_STOP) {
+        calls_examine(thread);
+        resume(thread, 0);
+    } else {
+        on_signal(tracee_of(thread), signal);
+    }
 }
 
-void follow_until_all_exit(pid_t program)
+/* ---- Waiting ---- */
+
+static int64_t milliseconds(void)
 {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+/* Returns a thread, 0 if there was none in time, or -1 if none is left. */
+static pid_t wait_until(int64_t deadline, int *status)
+{
+    pid_t thread = waitpid(-1, status, __WALL | (deadline == NEVER ? 0 : WNOHANG));
+    int64_t left = thread == 0 ? deadline - milliseconds() : 0;
+    sigset_t children;
+    sigemptyset(&children);
+    sigaddset(&children, SIGCHLD);
+    if (left > 0)
+        sigtimedwait(&children, NULL, &(struct timespec){left / 1000, left % 1000 * 1000000});
+    return thread < 0 && errno == EINTR ? 0 : thread;
+}
+
+void follow_until_all_exit(void)
+{
+    sigset_t children;
+    sigemptyset(&children);
+    sigaddset(&children, SIGCHLD);
+    sigprocmask(SIG_BLOCK, &children, NULL);
+
+    int64_t next_sample = NEVER;
+    int64_t end_of_grace = NEVER;
     int status = 0;
-    for (pid_t thread = 0; (thread = waitpid(-1, &status, __WALL)) > 0 || errno == EINTR;) {
-        if (thread < 0)
-            continue;
-        if (WIFSTOPPED(status)) {
+    for (pid_t thread = 0; thread >= 0;
+         thread = wait_until(next_sample < end_of_grace ? next_sample : end_of_grace, &status)) {
+        if (thread > 0 && WIFSTOPPED(status)) {
             on_stop(thread, status);
-            continue;
+        } else if (thread > 0) {
+            stepping_end(thread);
+            forget(thread);
+            if (thread == session.program)
+                end_of_grace = milliseconds() + (session.supervisor >= 0 ? GRACE_MILLISECONDS : 0);
         }
-        modules_forget(thread);
-        if (thread == program)
-            finding_release_pipe();
+        int64_t now = milliseconds();
+        if (now >= next_sample) {
+            stepping_put_moves_back();
+            next_sample = NEVER;
+        }
+        if (next_sample == NEVER && stepping_has_left_twins_in())
+            next_sample = now + STEPPING_SAMPLE_MILLISECONDS;
+        if (now >= end_of_grace) {
+            conclude(tracee_count_processes());
+            output_release_pipe();
+            end_of_grace = NEVER;
+        }
     }
+    conclude(0);
 }

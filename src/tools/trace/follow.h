@@ -5,4 +5,4 @@
 
 /* Returns 0 or an error number. */
 int follow_attach(pid_t program);
-void follow_until_all_exit(pid_t program);
+void follow_until_all_exit(void);

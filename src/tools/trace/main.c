@@ -1,16 +1,20 @@
-/* aligned-diagnose PID INDEX: the tracer behind aligned-run --diagnose. The command starts at that
- * index in the launcher's arguments.
+/* aligned-diagnose: the tracer behind --diagnose and --suggest. tools/handover.h says how it
+ * starts.
  *
  * It is not the program's parent or child, and has a session of its own, so the program keeps its
- * process id, exit status, signals and terminal. Standard input is a socket to the launcher: we
- * send our process id, wait for permission to attach, and send the resulting error number. */
+ * process id, exit status, signals and terminal. */
 #include "follow.h"
 #include "remedy.h"
+#include "session.h"
+#include "tools/handover.h"
 
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
+
+struct session session;
 
 static void send_number(int number)
 {
@@ -18,23 +22,43 @@ static void send_number(int number)
         exit(EXIT_FAILURE);
 }
 
+/* Whatever we keep open, the program's peers would wait for. */
+static int keep_if(bool is_wanted, int descriptor)
+{
+    if (!is_wanted)
+        close(descriptor);
+    return is_wanted ? descriptor : -1;
+}
+
+static void read_flags(const char *flags)
+{
+    session.suggests = strchr(flags, FLAG_SUGGEST);
+    session.may_rewrite_findings = strchr(flags, FLAG_FINDINGS_FILE);
+    session.supervisor = keep_if(strchr(flags, FLAG_SUPERVISED), SUPERVISOR_DESCRIPTOR);
+    session.findings_file = keep_if(
+        session.may_rewrite_findings || strchr(flags, FLAG_FINDINGS_STREAM), FINDINGS_DESCRIPTOR);
+    closefrom(FIRST_UNUSED_DESCRIPTOR);
+}
+
 int main(int argc, char **argv)
 {
-    if (argc != 3) {
-        fputs("aligned-diagnose is a helper: use aligned-run --diagnose PROGRAM\n", stderr);
+    if (argc < 5) {
+        fputs("aligned-diagnose is a helper: use aligned-run --suggest PROGRAM\n", stderr);
         return EXIT_FAILURE;
     }
-    pid_t program = (pid_t)strtol(argv[1], NULL, 10);
+    session.program = (pid_t)strtol(argv[1], NULL, 10);
     signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
     signal(SIGCHLD, SIG_DFL);
-    /* Whatever we keep open, the program's peers would wait for. */
-    closefrom(STDERR_FILENO + 1);
-    remedy_remember_command(program, strtoul(argv[2], NULL, 10));
+    read_flags(argv[3]);
+    remedy_remember_command(session.program, strtoul(argv[2], NULL, 10), argv + 4);
     int permission = 0;
     send_number(getpid());
     if (setsid() < 0 || chdir("/") != 0 || read(STDIN_FILENO, &permission, sizeof permission) <= 0)
         return EXIT_FAILURE;
-    send_number(follow_attach(program));
-    follow_until_all_exit(program);
+    int error = follow_attach(session.program);
+    send_number(error);
+    if (error == 0)
+        follow_until_all_exit();
     return EXIT_SUCCESS;
 }

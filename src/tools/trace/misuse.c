@@ -1,6 +1,6 @@
 #include "misuse.h"
 
-#include "finding.h"
+#include "explanation.h"
 #include "process.h"
 
 #include <inttypes.h>
@@ -34,6 +34,17 @@ static void print_detail(FILE *out, const struct question *question)
         fputs("  the caller gave no alignment\n", out);
 }
 
+/* A size makes an odd alignment, and an alignment a small size that is a power of two. */
+static void note_swapped_arguments(struct explanation *explanation)
+{
+    const struct block_record *block = &explanation->sighting->origin.block;
+    size_t passed = explanation_passed_alignment(explanation);
+    if (passed > block->size && is_power_of_two(block->size))
+        fprintf(explanation->out,
+                "  the arguments look swapped: %s takes the alignment first, so write (%zu, %zu)\n",
+                entry_name(block->entry), block->size, passed);
+}
+
 void misuse_explain(pid_t thread, const struct question *question)
 {
     /* A pointer into a live block is that, whatever was freed there earlier. */
@@ -42,19 +53,35 @@ void misuse_explain(pid_t thread, const struct question *question)
         struct block_record live = process_block(thread, question->address);
         block = live.block != 0 ? live : block;
     }
-    struct finding finding;
-    finding_begin(&finding, thread, name_problem(question, &block));
-    print_detail(finding.out, question);
-    fputs("  found in a call from:\n", finding.out);
+    struct sighting sighting = {
+        .thread = thread,
+        .kind = FINDING_MISUSE,
+        .problem = name_problem(question, &block),
+        .instruction_address = question->caller,
+        .origin = {block.block != 0 ? ORIGIN_HEAP : ORIGIN_UNKNOWN, question->address, block},
+    };
+    enum novelty novelty = NEVER_SEEN;
+    struct finding *finding = finding_for(&sighting, &novelty);
+    finding->was_fatal = true;
+    if (novelty != NEVER_SEEN)
+        return;
+
+    struct explanation explanation;
+    explanation_begin(&explanation, &sighting);
+    explanation.texts.obstacle = text_of("it is not a matter of alignment");
+    print_detail(explanation.out, question);
+    fputs("  found in a call from:\n", explanation.out);
     /* The innermost frame is the system call that asked us. */
-    finding_print_thread_stack(&finding, 1);
+    explanation_add_thread_stack(&explanation, 1);
     if (block.block != 0)
-        finding_print_block(&finding, &block, question->address);
+        explanation_add_block(&explanation);
     else
-        fprintf(finding.out,
+        fprintf(explanation.out,
                 "  %#" PRIxPTR
                 " is in no block of the heap, live or lately freed. It never came from\n"
                 "      malloc, was freed long ago, or the 16 bytes before it were overwritten\n",
                 question->address);
-    finding_end(&finding);
+    if (question->misuse == MISUSE_OVERRUN)
+        note_swapped_arguments(&explanation);
+    explanation_end(&explanation, finding);
 }

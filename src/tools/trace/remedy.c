@@ -1,5 +1,6 @@
 #include "remedy.h"
 
+#include "draft.h"
 #include "process.h"
 
 #include <fcntl.h>
@@ -10,10 +11,12 @@
 static struct {
     char *words;
     size_t size;
+    char **launcher_words;
 } command;
 
-void remedy_remember_command(pid_t launcher, size_t first_argument)
+void remedy_remember_command(pid_t launcher, size_t first_argument, char **launcher_words)
 {
+    command.launcher_words = launcher_words;
     FILE *in = fdopen(process_open(launcher, "cmdline", O_RDONLY), "r");
     FILE *out = open_memstream(&command.words, &command.size);
     if (!in || !out)
@@ -25,6 +28,11 @@ void remedy_remember_command(pid_t launcher, size_t first_argument)
     }
     fclose(out);
     fclose(in);
+}
+
+const char *remedy_program(void)
+{
+    return command.words;
 }
 
 void remedy_print_source_change(FILE *out, const struct block_record *block, size_t align)
@@ -47,31 +55,59 @@ void remedy_print_source_change(FILE *out, const struct block_record *block, siz
                 align);
 }
 
-static void print_quoted(FILE *out, const char *word)
+static void print_quoted(FILE *out, const char *before, const char *word)
 {
     static const char plain[] =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_./+-,@=:";
-    const char *quote = *word != '\0' && word[strspn(word, plain)] == '\0' ? "" : "'";
-    fprintf(out, " %s", quote);
+    /* zsh would expand a word that starts with an equals sign. */
+    bool is_plain = *word != '\0' && *word != '=' && word[strspn(word, plain)] == '\0';
+    const char *quote = is_plain ? "" : "'";
+    fprintf(out, "%s%s", before, quote);
     for (; *word != '\0'; word++) {
-        if (*word == '\'')
+        unsigned char letter = (unsigned char)*word;
+        if (letter == '\'')
             fputs("'\\''", out);
+        else if ((letter < ' ' && letter != '\n') || letter == 0x7f) /* would not survive pasting */
+            fprintf(out, "'\"$(printf '\\%03o')\"'", letter);
         else
-            fputc(*word, out);
+            fputc(letter, out);
     }
     fputs(quote, out);
 }
 
-void remedy_print_command(FILE *out, size_t align)
+static void print_rules(FILE *out, const struct rule *rules, size_t count)
 {
-    fprintf(out, "  to run it as it is: aligned-run -a %zu", align);
-    const char *rules = getenv("ALIGNED_MIN_ALIGN");
-    if (rules && *rules != '\0') {
-        fputs(" -a", out);
-        print_quoted(out, rules);
-    }
+    char *text = cure_rules_text(rules, count);
+    if (count > 0)
+        print_quoted(out, " -a ", text);
+    free(text);
+}
+
+/* The first `split` rules get an option of their own. */
+static void print_command(FILE *out, const char *launcher, const struct cure *cure, size_t split)
+{
+    print_quoted(out, cure->needs_python_malloc ? "PYTHONMALLOC=malloc " : "", launcher);
+    print_rules(out, cure->rules.rule, split);
+    print_rules(out, cure->rules.rule + split, cure->rules.count - split);
+    for (char **option = command.launcher_words + 1; *option; option++)
+        print_quoted(out, " ", *option);
     fputs(" --", out);
     for (size_t at = 0; at < command.size; at += strlen(command.words + at) + 1)
-        print_quoted(out, command.words + at);
+        print_quoted(out, " ", command.words + at);
+}
+
+char *remedy_command(const struct cure *cure)
+{
+    struct draft draft;
+    draft_begin(&draft);
+    print_command(draft.out, command.launcher_words[0], cure, 0);
+    return draft_end(&draft);
+}
+
+void remedy_print_for_one(FILE *out, const struct finding *finding)
+{
+    struct cure cure = cure_one(finding);
+    fputs("  to run it as it is: ", out);
+    print_command(out, "aligned-run", &cure, cure.added.count);
     fputc('\n', out);
 }

@@ -1,5 +1,6 @@
 #include "unwind_rules.h"
 
+#include "libraries.h"
 #include "modules.h"
 #include "process.h"
 
@@ -10,7 +11,7 @@
 /* DWARF's numbers for the registers of x86-64. */
 enum { REGISTER_BP = 6, REGISTER_SP = 7, REGISTER_RETURN = 16 };
 
-static const struct unwind_rule last = {.kind = FRAME_IS_LAST};
+static const struct unwind_rule last = {.kind = FRAME_IS_LAST, .library = LIBRARY_OTHER};
 
 /* The module at the address, if its file has the same code there as the process has. */
 static Dwfl_Module *module_with_code(Dwfl *dwfl, Dwarf_Addr address, uint32_t code)
@@ -58,13 +59,13 @@ static struct unwind_rule translate(Dwarf_Frame *frame)
     if (count == 1 && steps[0].atom == DW_OP_bregx && (saved_bp != 0 || saved.count == 0) &&
         (steps[0].number == REGISTER_SP || steps[0].number == REGISTER_BP))
         return (struct unwind_rule){steps[0].number == REGISTER_SP ? FRAME_FROM_SP : FRAME_FROM_BP,
-                                    (int32_t)steps[0].number2, saved_bp, 0};
+                                    (int32_t)steps[0].number2, saved_bp, 0, 0};
 
     /* What gcc emits for a function with over-aligned locals, as AVX code has. */
     bool bp_is_at_bp = saved.count > 0 && saved.steps[saved.count - 1].atom == DW_OP_breg6 &&
                        saved.steps[saved.count - 1].number == 0;
     if (count == 2 && steps[0].atom == DW_OP_breg6 && steps[1].atom == DW_OP_deref && bp_is_at_bp)
-        return (struct unwind_rule){FRAME_SAVED_NEAR_BP, (int32_t)steps[0].number, 0, 0};
+        return (struct unwind_rule){FRAME_SAVED_NEAR_BP, (int32_t)steps[0].number, 0, 0, 0};
     return last;
 }
 
@@ -81,10 +82,11 @@ struct unwind_rule unwind_rule_for(pid_t process, pid_t thread, uintptr_t return
     Dwarf_Addr bias = 0;
     Dwarf_CFI *table = module ? dwfl_module_eh_cfi(module, &bias) : NULL;
     Dwarf_Frame *frame = NULL;
-    if (!table || dwarf_cfi_addrframe(table, return_address - 1 - bias, &frame) != 0)
-        return last;
-    struct unwind_rule rule = translate(frame);
+    struct unwind_rule rule = last;
+    if (table && dwarf_cfi_addrframe(table, return_address - 1 - bias, &frame) == 0)
+        rule = translate(frame);
     rule.code = code;
+    rule.library = library_number_of(module);
     free(frame);
     return rule;
 }

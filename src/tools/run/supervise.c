@@ -1,0 +1,82 @@
+#include "supervise.h"
+
+#include "fail.h"
+#include "tools/handover.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* Returns the wait status. The signals must be blocked. */
+static int wait_passing_signals(pid_t child, const sigset_t *signals)
+{
+    int status = 0;
+    while (waitpid(child, &status, WNOHANG) == 0) {
+        siginfo_t info;
+        int signal = sigwaitinfo(signals, &info);
+        /* What the terminal sends reaches the child anyway. */
+        if (signal > 0 && signal != SIGCHLD && info.si_code <= 0 && info.si_pid != child)
+            kill(child, signal);
+    }
+    return status;
+}
+
+static _Noreturn void end_as(int status)
+{
+    if (WIFEXITED(status))
+        exit(WEXITSTATUS(status));
+    /* A core of ours would replace the program's. */
+    prctl(PR_SET_DUMPABLE, 0, 0, 0, 0);
+    sigset_t fatal;
+    sigemptyset(&fatal);
+    sigaddset(&fatal, WTERMSIG(status));
+    signal(WTERMSIG(status), SIG_DFL);
+    sigprocmask(SIG_UNBLOCK, &fatal, NULL);
+    raise(WTERMSIG(status));
+    exit(128 + WTERMSIG(status));
+}
+
+static _Noreturn void finish(int status, int tracer, int error_status)
+{
+    char verdict = 0;
+    bool has_verdict = read(tracer, &verdict, 1) == 1;
+    if (verdict == VERDICT_FAILED)
+        exit(EXIT_LAUNCHER_FAILED);
+    if (verdict == VERDICT_FOUND && error_status != 0)
+        exit(error_status);
+    if (!has_verdict && status == 0)
+        FAIL("the tracer ended early, so findings may have been lost");
+    end_as(status);
+}
+
+int supervise(int error_status)
+{
+    static const int passed_on[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,  SIGUSR1,
+                                    SIGUSR2, SIGALRM, SIGABRT, SIGWINCH, SIGCHLD};
+    sigset_t signals;
+    sigset_t earlier;
+    sigemptyset(&signals);
+    for (size_t i = 0; i < sizeof passed_on / sizeof *passed_on; i++)
+        sigaddset(&signals, passed_on[i]);
+    sigprocmask(SIG_BLOCK, &signals, &earlier);
+    void (*on_child_exit)(int) = signal(SIGCHLD, SIG_DFL);
+
+    int verdict[2];
+    pid_t child = pipe2(verdict, O_CLOEXEC) == 0 ? fork() : -1;
+    if (child < 0)
+        FAIL("cannot start the program: %s", strerror(errno));
+    if (child > 0) {
+        close(verdict[1]);
+        finish(wait_passing_signals(child, &signals), verdict[0], error_status);
+    }
+    prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);
+    signal(SIGCHLD, on_child_exit);
+    sigprocmask(SIG_SETMASK, &earlier, NULL);
+    close(verdict[0]);
+    return verdict[1];
+}
