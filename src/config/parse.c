@@ -1,10 +1,12 @@
 #include "config/parse.h"
 
 #include "base/compiler.h"
+#include "base/libc_calls.h"
 
 #include <string.h>
 
 #define TEXT_MAX 1024
+#define SPACES " \t\r\n"
 #define QUOTE(number) #number
 #define QUOTED(macro) QUOTE(macro)
 
@@ -25,9 +27,14 @@ static int lower(char letter)
     return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
 }
 
+static bool is_letter(char letter)
+{
+    return lower(letter) >= 'a' && lower(letter) <= 'z';
+}
+
 static const char *skip_spaces(const char *text)
 {
-    return text + strspn(text, " \t\r\n");
+    return text + strspn(text, SPACES);
 }
 
 static bool is_word(const char *text, const char *word)
@@ -84,29 +91,122 @@ static const char *scan_size(const char **cursor, size_t *size)
     }
     if (lower(*text) == 'b')
         text++;
-    if (lower(*text) >= 'a' && lower(*text) <= 'z')
+    if (is_letter(*text))
         return "unknown unit; use K, M, G or T";
     *cursor = skip_spaces(text);
     return NULL;
 }
 
-static const char *scan_rule(const char **cursor, struct rule *rule)
+static const char *scan_name(const char **cursor, size_t *align)
 {
-    const char *cause = scan_size(cursor, &rule->align);
+    const struct {
+        const char *name;
+        size_t align;
+    } names[] = {{"sse", 16},
+                 {"avx", 32},
+                 {"avx2", 32},
+                 {"avx512", 64},
+                 {"avx-512", 64},
+                 {"cacheline", CACHE_LINE},
+                 {"page", (size_t)libc_calls.getpagesize()}};
+    size_t length = strcspn(*cursor, "+@:," SPACES);
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        size_t same = 0;
+        while (same < length && lower((*cursor)[same]) == names[i].name[same])
+            same++;
+        if (same == length && names[i].name[same] == '\0') {
+            *align = names[i].align;
+            *cursor = skip_spaces(*cursor + length);
+            return NULL;
+        }
+    }
+    return "unknown name; a rule starts with a number, or with sse, avx, avx2, avx512, cacheline "
+           "or page";
+}
+
+static const char *scan_align(const char **cursor, size_t *align)
+{
+    *cursor = skip_spaces(*cursor);
+    const char *cause = (is_letter(**cursor) ? scan_name : scan_size)(cursor, align);
     if (cause)
         return cause;
-    if (!is_power_of_two(rule->align))
+    if (!is_power_of_two(*align))
         return "the alignment is not a power of two";
-    if (rule->align > GIB)
-        return "the alignment is above the limit of 1G";
-    rule->size = 0;
-    rule->max_size = SIZE_MAX;
-    if (**cursor != '@')
-        return NULL;
+    return *align > GIB ? "the alignment is above the limit of 1G" : NULL;
+}
+
+/* Reads the size that follows the sign under the cursor. */
+static const char *scan_after_sign(const char **cursor, size_t *size, const char *if_missing)
+{
     *cursor = skip_spaces(*cursor + 1);
-    if (**cursor == '\0' || **cursor == ',')
-        return "a size is missing after '@'";
-    return scan_size(cursor, &rule->size);
+    return **cursor == '\0' || strchr(",@:", **cursor) ? if_missing : scan_size(cursor, size);
+}
+
+static const char *scan_offset(const char **cursor, struct rule *rule)
+{
+    const char *cause = scan_after_sign(cursor, &rule->offset, "an offset is missing after '+'");
+    if (cause)
+        return cause;
+    if (rule->offset % MALLOC_ALIGN != 0)
+        return "the offset is not a multiple of 16, which every block must stay aligned to";
+    return rule->offset >= rule->align ? "the offset is not below the alignment" : NULL;
+}
+
+static const char *scan_range(const char **cursor, struct rule *rule)
+{
+    const char *cause = scan_after_sign(cursor, &rule->size, "a size is missing after '@'");
+    if (!cause && **cursor == '-')
+        cause = scan_after_sign(cursor, &rule->max_size, "a size is missing after '-'");
+    if (cause)
+        return cause;
+    return rule->max_size < rule->size ? "the range's largest size is below its smallest" : NULL;
+}
+
+/* Of a path, only the base name counts. */
+static const char *scan_library(const char **cursor, struct rule *rule)
+{
+    const char *name = skip_spaces(*cursor + 1);
+    const char *end = *cursor = strchrnul(name, ',');
+    while (end > name && strchr(SPACES, end[-1]))
+        end--;
+    const char *slash = memrchr(name, '/', (size_t)(end - name));
+    name = slash ? slash + 1 : name;
+    if (name == end)
+        return slash ? "the library is a directory; give the start of a file's name"
+                     : "a library is missing after ':'";
+    if (end - name > RULE_LIBRARY_MAX)
+        return "the library's name is longer than the limit of " QUOTED(
+            RULE_LIBRARY_MAX) " characters; its start is enough";
+    memcpy(rule->library, name, (size_t)(end - name));
+    if (strpbrk(rule->library, "@:"))
+        return "the library comes last in a rule, with commas between rules";
+    if (strpbrk(rule->library, "*?"))
+        return "the library takes no wildcards; give the start of a file's name";
+    for (; name < end; name++) {
+        if ((unsigned char)*name < ' ')
+            return "the library's name has a control character";
+    }
+    return NULL;
+}
+
+static const char *scan_rule(const char **cursor, struct rule *rule)
+{
+    rule->max_size = SIZE_MAX;
+    const char *cause = scan_align(cursor, &rule->align);
+    if (!cause && **cursor == '+')
+        cause = scan_offset(cursor, rule);
+    if (!cause && **cursor == '@')
+        cause = scan_range(cursor, rule);
+    if (!cause && **cursor == ':')
+        cause = scan_library(cursor, rule);
+    return cause;
+}
+
+static bool contradict(const struct rule *a, const struct rule *b)
+{
+    size_t shorter = min_size(strlen(a->library), strlen(b->library));
+    return a->align == b->align && a->offset != b->offset && a->size <= b->max_size &&
+           b->size <= a->max_size && memcmp(a->library, b->library, shorter) == 0;
 }
 
 const char *parse_rules(const char *text, struct rules *rules)
@@ -117,12 +217,18 @@ const char *parse_rules(const char *text, struct rules *rules)
     do {
         if (parsed.count == RULES_MAX)
             return "more than the limit of " QUOTED(RULES_MAX) " rules";
-        const char *cause = scan_rule(&text, &parsed.rule[parsed.count++]);
+        struct rule *rule = &parsed.rule[parsed.count++];
+        const char *cause = scan_rule(&text, rule);
         if (cause)
             return cause;
+        for (const struct rule *earlier = parsed.rule; earlier < rule; earlier++) {
+            if (contradict(earlier, rule))
+                return "two rules with one alignment and different offsets could match the same "
+                       "block; give them separate sizes or libraries";
+        }
     } while (*text++ == ',');
     if (text[-1] != '\0')
-        return "expected ALIGN[@SIZE], with commas between rules";
+        return "expected ALIGN[+OFFSET][@MIN[-MAX]][:LIBRARY], with commas between rules";
     *rules = parsed;
     return NULL;
 }
@@ -177,9 +283,8 @@ const char *parse_keep(const char *text, size_t *size)
         *size = is_word(text, "all") ? SIZE_MAX : 0;
         return NULL;
     }
-    int first = lower(*skip_spaces(text));
-    return first >= 'a' && first <= 'z' ? "expected a size such as 64M, 0, or all"
-                                        : parse_size(text, size);
+    return is_letter(*skip_spaces(text)) ? "expected a size such as 64M, 0, or all"
+                                         : parse_size(text, size);
 }
 
 const char *parse_huge_pages(const char *text, size_t *from)

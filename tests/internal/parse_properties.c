@@ -3,22 +3,45 @@
 #include "config/config.h"
 #include "hosts/host.h"
 
-static bool same_rules(const struct rules *a, const struct rules *b)
+static bool matches(const struct rule *rule, size_t size, const char *file)
 {
-    return a->count == b->count && memcmp(a->rule, b->rule, a->count * sizeof *a->rule) == 0;
+    return size >= rule->size && size <= rule->max_size && strstr(file, rule->library) == file;
+}
+
+/* If two rules match one block, they also match one with a size and a name that they mention. */
+bool rules_can_tie(const struct rules *rules)
+{
+    const struct rule *end = rules->rule + rules->count;
+    for (const struct rule *a = rules->rule; a < end; a++) {
+        for (const struct rule *b = rules->rule; b < end; b++) {
+            size_t size = max_size(a->size, b->size);
+            if (a->align == b->align && a->offset != b->offset && matches(a, size, a->library) &&
+                matches(b, size, a->library))
+                return true;
+        }
+    }
+    return false;
+}
+
+static void check_rule(const struct rule *rule)
+{
+    REQUIRE(is_power_of_two(rule->align) && rule->align <= GIB);
+    REQUIRE(rule->offset % 16 == 0 && rule->offset < rule->align && rule->size <= rule->max_size);
+    REQUIRE(rule->library[RULE_LIBRARY_MAX] == '\0' && !strpbrk(rule->library, "/,\n"));
+    char plainest[200];
+    /* The path keeps a space at the start of the name. */
+    sprintf(plainest, "%zu+%zu@%zu-%zu%s%s", rule->align, rule->offset, rule->size, rule->max_size,
+            rule->library[0] ? ":/" : "", rule->library);
+    struct config again = CONFIG_DEFAULTS;
+    REQUIRE(!config_set(&again, SETTING_MIN_ALIGN, plainest));
+    REQUIRE(again.rules.count == 1 && memcmp(again.rules.rule, rule, sizeof *rule) == 0);
 }
 
 static void check_rules(const struct rules *rules)
 {
-    REQUIRE(rules->count >= 1 && rules->count <= RULES_MAX);
-    char plainest[RULES_MAX * 44] = "";
-    for (size_t i = 0; i < rules->count; i++) {
-        REQUIRE(is_power_of_two(rules->rule[i].align) && rules->rule[i].align <= GIB);
-        sprintf(strchr(plainest, '\0'), ",%zu@%zu", rules->rule[i].align, rules->rule[i].size);
-    }
-    struct config again = CONFIG_DEFAULTS;
-    REQUIRE(!config_set(&again, SETTING_MIN_ALIGN, plainest + 1));
-    REQUIRE(same_rules(&again.rules, rules));
+    REQUIRE(rules->count >= 1 && rules->count <= RULES_MAX && !rules_can_tie(rules));
+    for (size_t i = 0; i < rules->count; i++)
+        check_rule(&rules->rule[i]);
 }
 
 void check_parse_properties(const char *text)
