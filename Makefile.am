@@ -33,7 +33,8 @@ shared_sources = src/base/bits.h src/base/compiler.h src/base/json.c src/base/js
 base_sources = src/base/entry.h src/base/fence.c src/base/fence.h src/base/huge_pages.c \
 	src/base/huge_pages.h src/base/list.h src/base/lock.c src/base/lock.h src/base/objects.c \
 	src/base/objects.h src/base/os.c src/base/os.h src/base/process_limits.c \
-	src/base/process_limits.h src/base/standard.h
+	src/base/process_limits.h src/base/standard.h src/base/loader.c src/base/loader.h \
+	src/base/mapped_file.c src/base/mapped_file.h
 backend_sources = src/backend/backend.c src/backend/backend.h src/backend/jemalloc.c \
 	src/backend/libc.c src/backend/libc.h src/backend/next.c src/backend/process.c \
 	src/backend/kernel.c
@@ -54,6 +55,7 @@ heap_sources = src/heap/fast.h src/heap/flags.h src/heap/heap.c src/heap/heap.h 
 arena_sources = src/arena/ranges.c src/arena/ranges.h
 modes_sources = src/modes/counted/counted.c src/modes/counted/counters.c \
 	src/modes/counted/counters.h src/modes/exact.c src/modes/exact.h src/modes/mode.h \
+	src/modes/shifted.c src/modes/shifted.h \
 	src/modes/normal.c src/modes/passthrough.c src/modes/perturbed.c src/modes/report/buffer.c \
 	src/modes/report/buffer.h src/modes/report/format.h src/modes/report/json.c \
 	src/modes/report/report.c src/modes/report/report.h src/modes/report/stream.c \
@@ -65,15 +67,17 @@ modes_sources = src/modes/counted/counted.c src/modes/counted/counters.c \
 runtime_sources = src/runtime/fork.c src/runtime/fork.h src/runtime/meters.c \
 	src/runtime/meters.h src/runtime/reserve.c src/runtime/reserve.h src/runtime/routing.c \
 	src/runtime/routing.h src/runtime/startup.c src/runtime/startup.h src/runtime/tuning.c \
-	src/runtime/tuning.h
+	src/runtime/tuning.h src/runtime/classes.c src/runtime/classes.h src/runtime/libraries.c \
+	src/runtime/libraries.h
 dispatch_sources = src/dispatch/arenas.c src/dispatch/arenas.h src/dispatch/counting.c \
 	src/dispatch/counting.h src/dispatch/decay.c src/dispatch/decay.h src/dispatch/fast.c \
 	src/dispatch/fast.h src/dispatch/slow.c src/dispatch/slow.h src/dispatch/standard.c \
-	src/dispatch/standard.h
+	src/dispatch/standard.h src/dispatch/callers.c src/dispatch/callers.h src/dispatch/ruled.c \
+	src/dispatch/ruled.h
 host_sources = src/host/adapt.c src/host/adapt.h src/host/constructor.c \
 	src/host/libc_names.c src/host/libc_names.h src/host/operators.c \
 	src/host/operators.h src/host/private_api.c src/host/private_api.h src/host/rebind.c \
-	src/host/rebind.h
+	src/host/rebind.h src/host/by_caller.c src/host/by_caller.h
 preload_sources = preload/forwarders.c preload/glibc.c preload/malloc.c
 operator_sources = preload/delete.c preload/new.c src/host/cxx_runtime.c src/host/cxx_runtime.h
 

@@ -78,6 +78,14 @@ struct aligned_rule_stats {
     uint64_t padding_bytes; /* what that added to their sizes, over the whole run */
 };
 
+/* The rest of a rule: ALIGN[+OFFSET][@MIN[-MAX]][:LIBRARY]. */
+struct aligned_rule_scope {
+    uint64_t offset;
+    uint64_t max_size;      /* UINT64_MAX if it has none */
+    const char *library;    /* empty if it has none */
+    uint64_t library_calls; /* of any size; 0 if that library never allocated */
+};
+
 /* The counters of the report. Later releases only add members at the end. */
 struct aligned_stats {
     uint64_t size;       /* how many bytes of this structure were filled */
@@ -97,6 +105,7 @@ struct aligned_stats {
     struct aligned_rule_stats rules[16];
     struct aligned_tally from_heap; /* these two add up to the total */
     struct aligned_tally from_backend;
+    struct aligned_rule_scope rule_scopes[16]; /* [n]: goes with rules[n] */
 };
 
 /* Fills `*stats`; pass sizeof *stats as `size`. It writes exactly `size` bytes, and sets members

@@ -14,19 +14,19 @@ EXPORT void *reallocarray(void *block, size_t count, size_t size)
     if (__builtin_mul_overflow(count, size, &total))
         return standard_fail(ENOMEM);
     if (total > 0) /* or realloc may only free */
-        dispatch_announce(ENTRY_REALLOCARRAY);
+        dispatch_announce(ENTRY_REALLOCARRAY, RETURN_ADDRESS());
     return realloc(block, total); // NOLINT(clang-analyzer-optin.portability.UnixAPI)
 }
 
 EXPORT void *valloc(size_t size)
 {
-    dispatch_announce(ENTRY_VALLOC);
+    dispatch_announce(ENTRY_VALLOC, RETURN_ADDRESS());
     return memalign(os_page_size(), size);
 }
 
 EXPORT void *pvalloc(size_t size)
 {
-    dispatch_announce(ENTRY_PVALLOC);
+    dispatch_announce(ENTRY_PVALLOC, RETURN_ADDRESS());
     return memalign(os_page_size(), standard_whole_pages(size));
 }
 

@@ -1,7 +1,8 @@
 /* The eight forms of operator new. Without them, a program that links jemalloc would take `new`
  * from jemalloc and give the blocks to our free. Exceptions pass through these C frames. */
 #include "base/bits.h"
-#include "dispatch/fast.h"
+#include "dispatch/callers.h"
+#include "host/by_caller.h"
 #include "host/cxx_runtime.h"
 #include "host/operators.h"
 
@@ -18,16 +19,16 @@ void *new_aligned_nothrow(size_t size, size_t align, const void *tag)
 void *new_array_aligned_nothrow(size_t size, size_t align, const void *tag)
     OPERATOR(NEW_ARRAY ALIGN_VAL_T NOTHROW_T);
 
-static void *try_plain(size_t size)
+static void *try_plain(size_t size, const void *caller)
 {
-    dispatch_announce(ENTRY_NEW);
+    dispatch_announce(ENTRY_NEW, caller);
     return malloc(size);
 }
 
-static void *try_aligned(size_t size, size_t align)
+static void *try_aligned(size_t size, size_t align, const void *caller)
 {
     void *block = NULL;
-    dispatch_announce(ENTRY_ALIGNED_NEW);
+    dispatch_announce(ENTRY_ALIGNED_NEW, caller);
     return posix_memalign(&block, max_size(align, sizeof block), size) == 0 ? block : NULL;
 }
 
@@ -51,11 +52,27 @@ ALWAYS_INLINE void *aligned_from_cache(size_t size, size_t align)
     return LIKELY(is_open) ? dispatch_from_cache(size, align) : NULL;
 }
 
+/* Our own definitions, whether or not the program has replaced them. */
+static void *own_new_object(size_t size) __attribute__((alias(NEW)));
+static void *own_new_array(size_t size) __attribute__((alias(NEW_ARRAY)));
+static void *own_new_aligned(size_t size, size_t align) __attribute__((alias(NEW ALIGN_VAL_T)));
+static void *own_new_array_aligned(size_t size, size_t align)
+    __attribute__((alias(NEW_ARRAY ALIGN_VAL_T)));
+
+/* Through a volatile, as a compiler takes a function and its alias to be equal. */
+static bool differs(void *volatile bound, void *own)
+{
+    return bound != own;
+}
+
+#define IS_REPLACED(form, function)                                                                \
+    (differs((void *)(function), (void *)own_##function) || operator_displaced(form))
+
 static NOINLINE void *new_object_slowly(size_t size, const void *caller)
 {
     DEFER(NEW_OBJECT, new_object, size);
-    void *block = try_plain(size);
-    for (; UNLIKELY(!block); block = try_plain(size))
+    void *block = try_plain(size, caller);
+    for (; UNLIKELY(!block); block = try_plain(size, caller))
         cxx_handle_failed_new(caller);
     return block;
 }
@@ -65,54 +82,56 @@ static NOINLINE void *new_aligned_slowly(size_t size, size_t align, const void *
     DEFER(NEW_ALIGNED, new_aligned, size, align);
     if (UNLIKELY(!is_power_of_two(align)))
         cxx_throw_bad_alloc(caller);
-    void *block = try_aligned(size, align);
-    for (; UNLIKELY(!block); block = try_aligned(size, align))
+    void *block = try_aligned(size, align, caller);
+    for (; UNLIKELY(!block); block = try_aligned(size, align, caller))
         cxx_handle_failed_new(caller);
     return block;
 }
 
-static NOINLINE void *new_array_slowly(size_t size)
+static NOINLINE void *new_array_slowly(size_t size, const void *caller)
 {
     DEFER(NEW_MANY, new_array, size);
-    return new_object(size);
+    return differs((void *)new_object, (void *)own_new_object) ? new_object(size)
+                                                               : new_object_slowly(size, caller);
 }
 
-static NOINLINE void *new_array_aligned_slowly(size_t size, size_t align)
+static NOINLINE void *new_array_aligned_slowly(size_t size, size_t align, const void *caller)
 {
     DEFER(NEW_MANY_ALIGNED, new_array_aligned, size, align);
-    return new_aligned(size, align);
+    return differs((void *)new_aligned, (void *)own_new_aligned)
+               ? new_aligned(size, align)
+               : new_aligned_slowly(size, align, caller);
 }
 
 CACHE_ALIGNED void *new_object(size_t size)
 {
     void *block = plain_from_cache(size);
-    return LIKELY(block) ? block : new_object_slowly(size, __builtin_return_address(0));
+    return LIKELY(block) ? block : new_object_slowly(size, RETURN_ADDRESS());
 }
 
 CACHE_ALIGNED void *new_array(size_t size)
 {
     void *block = plain_from_cache(size);
-    return LIKELY(block) ? block : new_array_slowly(size);
+    return LIKELY(block) ? block : new_array_slowly(size, RETURN_ADDRESS());
+}
+
+CACHE_ALIGNED void *new_by_caller(size_t size)
+{
+    void *block = callers_pop(size, RETURN_ADDRESS());
+    return LIKELY(block) ? block : new_object_slowly(size, RETURN_ADDRESS());
 }
 
 void *new_aligned(size_t size, size_t align)
 {
     void *block = aligned_from_cache(size, align);
-    return LIKELY(block) ? block : new_aligned_slowly(size, align, __builtin_return_address(0));
+    return LIKELY(block) ? block : new_aligned_slowly(size, align, RETURN_ADDRESS());
 }
 
 void *new_array_aligned(size_t size, size_t align)
 {
     void *block = aligned_from_cache(size, align);
-    return LIKELY(block) ? block : new_array_aligned_slowly(size, align);
+    return LIKELY(block) ? block : new_array_aligned_slowly(size, align, RETURN_ADDRESS());
 }
-
-/* Our own definitions, whether or not the program has replaced them. */
-static void *own_new_object(size_t size) __attribute__((alias(NEW)));
-static void *own_new_array(size_t size) __attribute__((alias(NEW_ARRAY)));
-static void *own_new_aligned(size_t size, size_t align) __attribute__((alias(NEW ALIGN_VAL_T)));
-static void *own_new_array_aligned(size_t size, size_t align)
-    __attribute__((alias(NEW_ARRAY ALIGN_VAL_T)));
 
 /* A nothrow form must call the throwing form and catch, which C cannot do. That matters only if the
  * throwing form was replaced or memory ran out, and then the C++ runtime's own form does it. */
@@ -129,9 +148,9 @@ static void *find_in_runtime(struct nothrow_form *form)
 }
 
 static void *plain_nothrow(struct nothrow_form *form, void *(*throwing)(size_t), bool replaced,
-                           size_t size, const void *tag)
+                           size_t size, const void *tag, const void *caller)
 {
-    void *block = replaced ? NULL : try_plain(size);
+    void *block = replaced ? NULL : try_plain(size, caller);
     if (block)
         return block;
     void *(*catching)(size_t, const void *) = find_in_runtime(form);
@@ -141,9 +160,10 @@ static void *plain_nothrow(struct nothrow_form *form, void *(*throwing)(size_t),
 }
 
 static void *aligned_nothrow(struct nothrow_form *form, void *(*throwing)(size_t, size_t),
-                             bool replaced, size_t size, size_t align, const void *tag)
+                             bool replaced, size_t size, size_t align, const void *tag,
+                             const void *caller)
 {
-    void *block = replaced || !is_power_of_two(align) ? NULL : try_aligned(size, align);
+    void *block = replaced || !is_power_of_two(align) ? NULL : try_aligned(size, align, caller);
     if (block)
         return block;
     void *(*catching)(size_t, size_t, const void *) = find_in_runtime(form);
@@ -152,15 +172,6 @@ static void *aligned_nothrow(struct nothrow_form *form, void *(*throwing)(size_t
     return replaced ? throwing(size, align) : NULL;
 }
 
-/* Through a volatile, as a compiler takes a function and its alias to be equal. */
-static bool differs(void *volatile bound, void *own)
-{
-    return bound != own;
-}
-
-#define IS_REPLACED(form, function)                                                                \
-    (differs((void *)(function), (void *)own_##function) || operator_displaced(form))
-
 void *new_nothrow(size_t size, const void *tag)
 {
     static struct nothrow_form form = {.mangled_name = NEW NOTHROW_T};
@@ -168,7 +179,8 @@ void *new_nothrow(size_t size, const void *tag)
     if (LIKELY(block))
         return block;
     DEFER(NEW_OBJECT_NOTHROW, new_nothrow, size, tag);
-    return plain_nothrow(&form, new_object, IS_REPLACED(NEW_OBJECT, new_object), size, tag);
+    return plain_nothrow(&form, new_object, IS_REPLACED(NEW_OBJECT, new_object), size, tag,
+                         RETURN_ADDRESS());
 }
 
 void *new_array_nothrow(size_t size, const void *tag)
@@ -179,7 +191,7 @@ void *new_array_nothrow(size_t size, const void *tag)
         return block;
     DEFER(NEW_MANY_NOTHROW, new_array_nothrow, size, tag);
     bool replaced = IS_REPLACED(NEW_MANY, new_array) || IS_REPLACED(NEW_OBJECT, new_object);
-    return plain_nothrow(&form, new_array, replaced, size, tag);
+    return plain_nothrow(&form, new_array, replaced, size, tag, RETURN_ADDRESS());
 }
 
 void *new_aligned_nothrow(size_t size, size_t align, const void *tag)
@@ -187,7 +199,7 @@ void *new_aligned_nothrow(size_t size, size_t align, const void *tag)
     static struct nothrow_form form = {.mangled_name = NEW ALIGN_VAL_T NOTHROW_T};
     DEFER(NEW_ALIGNED_NOTHROW, new_aligned_nothrow, size, align, tag);
     bool replaced = IS_REPLACED(NEW_ALIGNED, new_aligned);
-    return aligned_nothrow(&form, new_aligned, replaced, size, align, tag);
+    return aligned_nothrow(&form, new_aligned, replaced, size, align, tag, RETURN_ADDRESS());
 }
 
 void *new_array_aligned_nothrow(size_t size, size_t align, const void *tag)
@@ -196,5 +208,5 @@ void *new_array_aligned_nothrow(size_t size, size_t align, const void *tag)
     DEFER(NEW_MANY_ALIGNED_NOTHROW, new_array_aligned_nothrow, size, align, tag);
     bool replaced =
         IS_REPLACED(NEW_MANY_ALIGNED, new_array_aligned) || IS_REPLACED(NEW_ALIGNED, new_aligned);
-    return aligned_nothrow(&form, new_array_aligned, replaced, size, align, tag);
+    return aligned_nothrow(&form, new_array_aligned, replaced, size, align, tag, RETURN_ADDRESS());
 }

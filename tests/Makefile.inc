@@ -12,7 +12,7 @@ library_tests = tests/scripts/exports.test tests/scripts/hosts.test tests/script
 launcher_tests = tests/scripts/install.test tests/scripts/launcher.test tests/scripts/programs.test \
 	tests/scripts/diagnose.test tests/scripts/inspection.test tests/scripts/report.test \
 	tests/scripts/backend_file.test
-library_tests += tests/scripts/archive.test
+library_tests += tests/scripts/archive.test tests/scripts/rules.test
 
 EXTRA_DIST += $(library_tests) $(launcher_tests) tests/support/tap.bash \
 	tests/exports/api.txt tests/exports/libaligned.abi tests/exports/standard.txt \
@@ -20,7 +20,8 @@ EXTRA_DIST += $(library_tests) $(launcher_tests) tests/support/tap.bash \
 	tests/hosts/private_api.c tests/hosts/released_query.h tests/hosts/ruled.h \
 	tests/hosts/faults.c tests/hosts/mistakes.cpp tests/hosts/static_runtime.cpp \
 	tests/hosts/eigen.cpp tests/hosts/header.c tests/hosts/system_headers.h \
-	tests/hosts/odd_malloc.c tests/hosts/archived.c tests/hosts/archived_new.cpp
+	tests/hosts/odd_malloc.c tests/hosts/archived.c tests/hosts/archived_new.cpp \
+	tests/hosts/direct_io.py
 
 if HAVE_CHECK
 TESTS = $(library_tests)
@@ -206,6 +207,18 @@ tests_hosts_libaligned_preload_la_LDFLAGS = $(test_library_ldflags)
 check_PROGRAMS += tests/hosts/allocators
 tests_hosts_allocators_CFLAGS = $(test_cflags)
 tests_hosts_allocators_LDADD = tests/libprobe.la
+
+every_call_sources = tests/hosts/every_call.c tests/hosts/every_call.h
+check_LTLIBRARIES += tests/hosts/libevery_call.la
+tests_hosts_libevery_call_la_SOURCES = $(every_call_sources)
+tests_hosts_libevery_call_la_CFLAGS = $(test_cflags)
+tests_hosts_libevery_call_la_LDFLAGS = $(test_library_ldflags)
+tests_hosts_libevery_call_la_LIBADD = tests/libprobe.la
+
+check_PROGRAMS += tests/hosts/callers
+tests_hosts_callers_SOURCES = tests/hosts/callers.c $(every_call_sources)
+tests_hosts_callers_CFLAGS = $(test_cflags) -fPIC
+tests_hosts_callers_LDADD = tests/libprobe.la
 
 check_PROGRAMS += tests/hosts/bad_free
 tests_hosts_bad_free_CFLAGS = $(test_cflags)

@@ -128,8 +128,9 @@ EXPORT void *aligned_arena_calloc(aligned_arena *arena, size_t align, size_t cou
     if (!is_valid_request(align, total))
         return fail_with(EINVAL);
     if (arena == &main_arena && total > SMALL_MAX)
-        return main_arena_allocate_slowly(align, total, BLOCK_ZEROED);
-    void *block = aligned_arena_malloc(arena, align, total);
+        return main_arena_allocate_slowly(align, total, BLOCK_ZEROED, RETURN_ADDRESS());
+    void *block =
+        arena == &main_arena ? main_arena_allocate(align, total) : allocate_in(arena, align, total);
     return block ? memset(block, 0, total) : NULL;
 }
 
@@ -137,7 +138,7 @@ EXPORT void *aligned_arena_realloc(aligned_arena *arena, void *ptr, size_t align
 {
     if (!arena || !is_valid_request(align, size))
         return fail_with(EINVAL);
-    return arena == &main_arena ? main_arena_reallocate(ptr, align, size)
+    return arena == &main_arena ? main_arena_reallocate(ptr, align, size, RETURN_ADDRESS())
                                 : arena_reallocate(arena, ptr, align, size);
 }
 

@@ -33,11 +33,11 @@ EXPORT void malloc_addblock(void *memory, size_t size)
                                                      : "it overlaps a block that was added before");
 }
 
-static NOINLINE void *allocate_slowly(size_t align, size_t size)
+static NOINLINE void *allocate_slowly(size_t align, size_t size, const void *caller)
 {
     if (!is_valid_request(align, size))
         return fail_with(EINVAL);
-    return added ? arena_serve(added, align, size) : process_allocate(align, size);
+    return added ? arena_serve(added, align, size) : process_allocate(align, size, caller);
 }
 
 /* The fast path of delete is open only if this copy is the process's malloc, and nothing wraps it.
@@ -47,7 +47,7 @@ EXPORT void *aligned_malloc(size_t align, size_t size)
     bool may_use_cache =
         PEEK(routing.delete_window) != 0 && !LOAD_RELAXED(added) && (align & (align - 1)) == 0;
     void *block = LIKELY(may_use_cache) ? dispatch_from_cache(size, align) : NULL;
-    return LIKELY(block) ? block : allocate_slowly(align, size);
+    return LIKELY(block) ? block : allocate_slowly(align, size, RETURN_ADDRESS());
 }
 
 EXPORT void aligned_free(void *ptr)
@@ -62,7 +62,8 @@ EXPORT void *aligned_calloc(size_t align, size_t count, size_t size)
     size_t total = array_size(count, size);
     if (!is_valid_request(align, total))
         return fail_with(EINVAL);
-    return total == SIZE_MAX ? fail_with(ENOMEM) : process_allocate_zeroed(align, total);
+    return total == SIZE_MAX ? fail_with(ENOMEM)
+                             : process_allocate_zeroed(align, total, RETURN_ADDRESS());
 }
 
 static void *move_to_added_blocks(void *old, size_t align, size_t size)
@@ -86,13 +87,16 @@ EXPORT void *aligned_realloc(void *ptr, size_t align, size_t size)
     if (UNLIKELY(added))
         return arena_overlaps(added, ptr, 1) ? arena_reallocate(added, ptr, align, size)
                                              : move_to_added_blocks(ptr, align, size);
-    return (main_arena_has_own(ptr) ? main_arena_reallocate : process_reallocate)(ptr, align, size);
+    return (main_arena_has_own(ptr) ? main_arena_reallocate : process_reallocate)(ptr, align, size,
+                                                                                  RETURN_ADDRESS());
 }
 
 EXPORT int aligned_store_block(void **memptr, size_t alignment, size_t size)
 {
-    if (LIKELY(!added))
+    if (LIKELY(!added && PEEK(routing.aligned_below) != 0))
         return posix_memalign(memptr, alignment, size);
+    if (!added)
+        return process_posix_memalign(memptr, alignment, size, RETURN_ADDRESS());
     if (!is_power_of_two(alignment))
         return EINVAL;
     void *block = arena_serve(added, alignment, max_size(size, 1));

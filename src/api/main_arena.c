@@ -17,16 +17,16 @@ static void *serve_from_own_heap(void *old, size_t align, size_t size, unsigned 
     return block;
 }
 
-void *main_arena_allocate_slowly(size_t align, size_t size, unsigned flags)
+void *main_arena_allocate_slowly(size_t align, size_t size, unsigned flags, const void *caller)
 {
     if (!link_to_serving_copy())
         return serve_from_own_heap(NULL, align, size, flags);
-    return (flags & BLOCK_ZEROED ? process_allocate_zeroed : process_allocate)(align, size);
+    return (flags & BLOCK_ZEROED ? process_allocate_zeroed : process_allocate)(align, size, caller);
 }
 
-void *main_arena_reallocate(void *block, size_t align, size_t size)
+void *main_arena_reallocate(void *block, size_t align, size_t size, const void *caller)
 {
-    return link_to_serving_copy() ? process_reallocate(block, align, size)
+    return link_to_serving_copy() ? process_reallocate(block, align, size, caller)
                                   : serve_from_own_heap(block, align, size, 0);
 }
 

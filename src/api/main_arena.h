@@ -5,8 +5,8 @@
 #include "dispatch/fast.h"
 
 /* Takes `enum block_flags`. */
-void *main_arena_allocate_slowly(size_t align, size_t size, unsigned flags);
-void *main_arena_reallocate(void *block, size_t align, size_t size);
+void *main_arena_allocate_slowly(size_t align, size_t size, unsigned flags, const void *caller);
+void *main_arena_reallocate(void *block, size_t align, size_t size, const void *caller);
 
 /* Whether the block is from a heap that only the main arena uses, and so not for free to take. */
 bool main_arena_has_own(const void *block);
@@ -17,7 +17,7 @@ ALWAYS_INLINE void *main_arena_allocate(size_t align, size_t size)
 {
     void *block = pop_within(size, align, ACQUIRE(routing.direct_below),
                              ACQUIRE(routing.direct_medium_below));
-    return LIKELY(block) ? block : main_arena_allocate_slowly(align, size, 0);
+    return LIKELY(block) ? block : main_arena_allocate_slowly(align, size, 0, RETURN_ADDRESS());
 }
 
 /* Takes any block of the process, and NULL. */

@@ -4,6 +4,8 @@
 
 #include <stddef.h>
 
-void *process_allocate(size_t align, size_t size);
-void *process_allocate_zeroed(size_t align, size_t size);
-void *process_reallocate(void *block, size_t align, size_t size);
+/* `caller` is the return address of the public function, for rules with a library. */
+int process_posix_memalign(void **result, size_t align, size_t size, const void *caller);
+void *process_allocate(size_t align, size_t size, const void *caller);
+void *process_allocate_zeroed(size_t align, size_t size, const void *caller);
+void *process_reallocate(void *block, size_t align, size_t size, const void *caller);

@@ -27,6 +27,9 @@ struct services {
     /* Release 0.1.0 ends here. See arena/ranges.h for these. */
     bool (*add_arena_range)(const struct arena_range *range, bool is_another_handle);
     void (*remove_arena_range)(const struct arena_range *range);
+    /* The next allocation is made for this `enum entry`, which returns to `caller`. NULL if no rule
+     * has a library. */
+    void (*announce_caller)(unsigned entry, const void *caller);
 };
 
 /* NULL unless this copy serves the process. */

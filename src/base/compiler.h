@@ -39,6 +39,9 @@
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
+/* In an ALWAYS_INLINE function, that of the function into which it is inlined. */
+#define RETURN_ADDRESS() ((const void *)__builtin_return_address(0))
+
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 #define LOAD_RELAXED(atomic) atomic_load_explicit(&(atomic), memory_order_relaxed)

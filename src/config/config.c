@@ -11,7 +11,28 @@ enum setting config_conflict(const struct config *config)
 {
     if (config->passthrough && config->huge_from != 0)
         return SETTING_HUGE_PAGES;
+    if (config->passthrough && rules_have_offsets(&config->rules))
+        return SETTING_MIN_ALIGN;
     return config->passthrough && config->exact ? SETTING_EXACT : SETTING_COUNT;
+}
+
+#define NOT_WITH_PASSTHROUGH                                                                       \
+    "cannot be combined with passthrough, where every block is the backend's"
+
+const char *config_conflict_cause(enum setting setting)
+{
+    return setting == SETTING_MIN_ALIGN ? "a rule with an offset " NOT_WITH_PASSTHROUGH
+                                        : "it " NOT_WITH_PASSTHROUGH;
+}
+
+static void drop_offset_rules(struct rules *rules)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < rules->count; i++) {
+        if (rules->rule[i].offset == 0)
+            rules->rule[kept++] = rules->rule[i];
+    }
+    rules->count = kept;
 }
 
 size_t config_plain_limit(const struct config *config)
@@ -70,7 +91,12 @@ void config_read_environment(struct config *config)
             message_warn("ignoring %s='%.200s': %s", config_variable(setting), text, cause);
     }
     for (enum setting conflict; (conflict = config_conflict(config)) != SETTING_COUNT;) {
-        message_warn("ignoring %s: " CONFLICT_CAUSE, config_variable(conflict));
-        config_set(config, conflict, "0");
+        bool is_in_rules = conflict == SETTING_MIN_ALIGN;
+        message_warn("ignoring %s%s: %s", is_in_rules ? "part of " : "", config_variable(conflict),
+                     config_conflict_cause(conflict));
+        if (is_in_rules)
+            drop_offset_rules(&config->rules);
+        else
+            config_set(config, conflict, "0");
     }
 }

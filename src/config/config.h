@@ -39,17 +39,17 @@ enum setting {
 };
 
 #define HUGE_PAGES_ARE_OFF "the kernel has transparent huge pages off; carrying on without them"
-#define CONFLICT_CAUSE "it cannot be combined with passthrough, where every block is the backend's"
 
 /* A setting that passthrough rules out, or SETTING_COUNT. */
 enum setting config_conflict(const struct config *config);
+const char *config_conflict_cause(enum setting setting);
 
 static inline bool config_wants_huge_pages(const struct config *config, size_t size)
 {
     return config->huge_from != 0 && size >= config->huge_from;
 }
 
-/* Plain requests of this size or more need something that the backend does not give. */
+/* No plain request below this size needs anything that the backend does not give. */
 size_t config_plain_limit(const struct config *config);
 
 const char *config_variable(enum setting setting);

@@ -7,11 +7,12 @@
 ALWAYS_INLINE void *allocate(size_t size, size_t align, enum entry entry)
 {
     struct counters *counters = thread_cache->slot;
+    const struct class_tables *tables = align == 0 ? &routing.plain : &routing.aligned;
     void *block =
-        LIKELY(counters) ? pop_within(size, max_size(align, 1), SMALL_MAX, MEDIUM_MAX) : NULL;
+        LIKELY(counters) ? pop_by(tables, size, max_size(align, 1), SMALL_MAX, MEDIUM_MAX) : NULL;
     if (UNLIKELY(!block))
         return dispatch_allocate_slowly(size, align, entry);
-    counters_add_allocation(counters, dispatch_take_announced_entry(entry), size, align);
+    counters_add_allocation(counters, dispatch_take_announced_entry(entry), size, align, 0);
     return block;
 }
 
@@ -22,7 +23,7 @@ static NOINLINE void *malloc_from_backend(size_t size)
         counters && size < HEAP_REQUEST_MAX ? backend.allocate(max_size(size, MALLOC_ALIGN)) : NULL;
     if (UNLIKELY(!block))
         return dispatch_allocate_slowly(size, 0, ENTRY_MALLOC);
-    counters_add_allocation(counters, dispatch_take_announced_entry(ENTRY_MALLOC), size, 0);
+    counters_add_allocation(counters, dispatch_take_announced_entry(ENTRY_MALLOC), size, 0, 0);
     tally_add(&counters->from_backend, size);
     return block;
 }

@@ -7,7 +7,7 @@
 #define ROOMY_MIN 64
 
 /* Not a tail call: if the backend fails, the slow path frees what the heap keeps, and retries. */
-static NOINLINE void *malloc_from_backend(size_t size)
+NOINLINE void *dispatch_malloc_from_backend(size_t size)
 {
     void *block = backend.allocate(max_size(size, MALLOC_ALIGN));
     return LIKELY(block) ? block : dispatch_allocate_slowly(size, 0, ENTRY_MALLOC);
@@ -33,14 +33,23 @@ void *dispatch_allocate(size_t size, size_t align, enum entry entry)
                                                                                    entry);
 }
 
-void *dispatch_malloc_other(size_t size)
+static NOINLINE void *malloc_by_detour(size_t size, const void *caller)
 {
-    if (UNLIKELY(ACQUIRE(routing.only_counts)))
-        return counting_malloc(size);
+    return PEEK(routing.ignores_callers) && ACQUIRE(routing.only_counts)
+               ? counting_malloc(size)
+               : dispatch_for_caller(NULL, size, 0, ENTRY_MALLOC, caller);
+}
+
+void *dispatch_malloc_other(size_t size, const void *caller)
+{
+    if (UNLIKELY(!ACQUIRE(routing.has_no_detour)))
+        return malloc_by_detour(size, caller);
     if (size < ACQUIRE(routing.backend_below))
-        return malloc_from_backend(size);
+        return dispatch_malloc_from_backend(size);
     bool is_for_cache = size < ACQUIRE(routing.medium_below) && size >= settings.backend_below;
-    void *block = is_for_cache ? dispatch_from_cache(size, 1) : NULL;
+    void *block = is_for_cache ? pop_by(&routing.plain, size, 1, PEEK(routing.aligned_below),
+                                        PEEK(routing.medium_below))
+                               : NULL;
     return LIKELY(block) ? block : dispatch_allocate(size, 0, ENTRY_MALLOC);
 }
 
@@ -101,7 +110,8 @@ ALWAYS_INLINE bool is_live_small_block(size_t size_class, const void *block)
            mark_read(block, true) != mark_for(size_class, true, block);
 }
 
-void *dispatch_resize(void *block, size_t size, size_t align, enum entry entry)
+ALWAYS_INLINE void *resize(void *block, size_t size, size_t align, enum entry entry,
+                           const size_t *small_below)
 {
     size_t size_class = page_map_class(block);
     if (UNLIKELY(size_class == CLASS_NONE) && align == 0 && size < ACQUIRE(routing.backend_below) &&
@@ -109,14 +119,15 @@ void *dispatch_resize(void *block, size_t size, size_t align, enum entry entry)
         return resize_in_backend(block, size, entry);
     size_t last = (size - 1) | (max_size(align, 1) - 1);
     bool is_for_cache =
-        last < ACQUIRE(routing.aligned_below) && (align != 0 || size >= settings.backend_below);
+        last < ACQUIRE(*small_below) && (align != 0 || size >= settings.backend_below);
     if (UNLIKELY(!is_for_cache || !is_live_small_block(size_class, block)))
         return (size_class == CLASS_LARGE && may_be_large(size, align)
                     ? resize_large
                     : dispatch_reallocate)(block, size, align, entry);
 
     size_t usable = size_classes.bytes[size_class];
-    size_t new_class = routing.small[last / SMALL_STEP + 1];
+    size_t new_class =
+        (align == 0 ? &routing.plain : &routing.aligned)->small[last / SMALL_STEP + 1];
     /* While all sizes have one alignment, a block of any class that is big enough will do. */
     bool any_class_will_do = routing.uniform_align != 0 && align <= routing.uniform_align;
     if (new_class == size_class || (any_class_will_do && size <= usable && 2 * size >= usable)) {
@@ -130,4 +141,14 @@ void *dispatch_resize(void *block, size_t size, size_t align, enum entry entry)
     void *moved = pop_for(size, new_class, true);
     return LIKELY(moved) ? move(moved, block, min_size(size, usable))
                          : dispatch_reallocate(block, size, align, entry);
+}
+
+void *dispatch_resize(void *block, size_t size, size_t align, enum entry entry)
+{
+    return resize(block, size, align, entry, &routing.aligned_below);
+}
+
+void *dispatch_resize_for_others(void *block, size_t size, size_t align, enum entry entry)
+{
+    return resize(block, size, align, entry, &routing.ruled_below);
 }

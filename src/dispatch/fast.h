@@ -11,9 +11,17 @@
 
 /* The second tier, for calls that are common but not the commonest. Also without locks. */
 void *dispatch_allocate(size_t size, size_t align, enum entry entry);
-void *dispatch_malloc_other(size_t size);
+void *dispatch_malloc_other(size_t size, const void *caller);
+void *dispatch_malloc_from_backend(size_t size);
 void dispatch_free_other(void *block);
 void *dispatch_resize(void *block, size_t size, size_t align, enum entry entry);
+/* The same under rules with a library, for a caller that none of them names. */
+void *dispatch_resize_for_others(void *block, size_t size, size_t align, enum entry entry);
+
+/* Unless routing.ignores_callers, every call that misses its fast path must come here instead. It
+ * allocates if `old` is NULL, and zeroes if the entry point does. */
+void *dispatch_for_caller(void *old, size_t size, size_t align, enum entry entry,
+                          const void *caller);
 
 ALWAYS_INLINE void *pop_for(size_t size, size_t size_class, bool is_small)
 {
@@ -26,19 +34,26 @@ ALWAYS_INLINE void *pop_for(size_t size, size_t size_class, bool is_small)
 /* For a plain call, of no more than SMALL_MAX. */
 ALWAYS_INLINE size_t small_class_of(size_t size)
 {
-    return PEEK(routing.small[(size + SMALL_STEP - 1) / SMALL_STEP]);
+    return PEEK(routing.plain.small[(size + SMALL_STEP - 1) / SMALL_STEP]);
 }
 
 /* A block from this thread's cache, or NULL. `align` is a power of two. */
-ALWAYS_INLINE void *pop_within(size_t size, size_t align, size_t small_below, size_t medium_below)
+ALWAYS_INLINE void *pop_by(const struct class_tables *tables, size_t size, size_t align,
+                           size_t small_below, size_t medium_below)
 {
     /* Size 0 wraps, and so takes the slow path. */
     size_t last = (size - 1) | (align - 1);
     if (LIKELY(last < small_below))
-        return pop_for(size, PEEK(routing.small[last / SMALL_STEP + 1]), true);
+        return pop_for(size, PEEK(tables->small[last / SMALL_STEP + 1]), true);
     if (last >= medium_below || align > GRANULE)
         return NULL;
-    return pop_for(size, PEEK(routing.medium[align > CACHE_LINE][last / MEDIUM_STEP]), false);
+    return pop_for(size, PEEK(tables->medium[align > CACHE_LINE][last / MEDIUM_STEP]), false);
+}
+
+/* The same for an aligned call. */
+ALWAYS_INLINE void *pop_within(size_t size, size_t align, size_t small_below, size_t medium_below)
+{
+    return pop_by(&routing.aligned, size, align, small_below, medium_below);
 }
 
 ALWAYS_INLINE void *dispatch_from_cache(size_t size, size_t align)
@@ -68,7 +83,7 @@ ALWAYS_INLINE void *dispatch_malloc(size_t size)
     }
     if (LIKELY(size < ACQUIRE(routing.jump_below)))
         return backend.allocate(max_size(size, MALLOC_ALIGN));
-    return dispatch_malloc_other(size);
+    return dispatch_malloc_other(size, RETURN_ADDRESS());
 }
 
 /* Frees a small block. The window is that of free or of delete. */

@@ -2,6 +2,7 @@
 
 #include "dispatch/arenas.h"
 #include "dispatch/decay.h"
+#include "dispatch/ruled.h"
 #include "modes/request.h"
 #include "runtime/reserve.h"
 #include "runtime/startup.h"
@@ -10,6 +11,7 @@
 #include <string.h>
 
 THREAD_LOCAL unsigned char dispatch_announced_entry;
+THREAD_LOCAL const void *dispatch_announced_caller;
 
 /* For a call from inside start-up, and for a block that was allocated then. */
 static COLD void *serve_with_reserve(void *old, const struct request *request)
@@ -23,11 +25,13 @@ static COLD void *serve_with_reserve(void *old, const struct request *request)
     return block;
 }
 
-static void *serve(void *old, size_t size, size_t align, unsigned flags, enum entry entry)
+static void *serve(void *old, size_t size, size_t align, unsigned flags, enum entry entry,
+                   rule_set libraries)
 {
     int saved_errno = errno;
     bool has_started = startup_ensure();
-    struct request request = request_for(size, align, flags, dispatch_take_announced_entry(entry));
+    struct request request =
+        request_for(size, align, flags, dispatch_take_announced_entry(entry), libraries);
     void *block = NULL;
     if (UNLIKELY(!has_started || (old && reserve_owns(old))))
         block = serve_with_reserve(old, &request);
@@ -42,15 +46,22 @@ static void *serve(void *old, size_t size, size_t align, unsigned flags, enum en
 
 void *dispatch_allocate_slowly(size_t size, size_t align, enum entry entry)
 {
-    return serve(NULL, size, align, 0, entry);
+    void *block = UNLIKELY(ACQUIRE(routing.ruled_below)) ? ruled_from_cache(size, align, 0) : NULL;
+    return block ? block : serve(NULL, size, align, 0, entry, 0);
 }
 
 void *dispatch_allocate_zeroed(size_t size, size_t align, enum entry entry)
 {
-    return serve(NULL, size, align, BLOCK_ZEROED, entry);
+    return serve(NULL, size, align, BLOCK_ZEROED, entry, 0);
 }
 
 void *dispatch_reallocate(void *block, size_t size, size_t align, enum entry entry)
+{
+    return dispatch_serve(block, size, align, 0, entry, 0);
+}
+
+void *dispatch_serve(void *block, size_t size, size_t align, unsigned flags, enum entry entry,
+                     rule_set libraries)
 {
     struct arena_range owner;
     if (dispatch_find_arena(block, &owner)) {
@@ -60,12 +71,14 @@ void *dispatch_reallocate(void *block, size_t size, size_t align, enum entry ent
     }
     if (page_map_class(block) != CLASS_NONE)
         decay_keep_going();
-    return serve(block, size, align, 0, entry);
+    return serve(block, size, align, flags, entry, libraries);
 }
 
 void dispatch_free_slowly(void *block)
 {
     if (!block || dispatch_free_in_arena(block) || reserve_owns(block) || !startup_ensure())
+        return;
+    if (UNLIKELY(ACQUIRE(routing.ruled_below)) && ruled_to_cache(block))
         return;
     int saved_errno = errno;
     decay_keep_going();

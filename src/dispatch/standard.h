@@ -13,9 +13,9 @@ static COLD __attribute__((unused)) void *standard_fail(int error)
     return NULL;
 }
 
-void *standard_calloc_other(size_t size);
-int standard_posix_memalign_slowly(void **result, size_t align, size_t size);
-void *standard_memalign_slowly(size_t align, size_t size, enum entry entry);
+void *standard_calloc_other(size_t size, const void *caller);
+int standard_posix_memalign_slowly(void **result, size_t align, size_t size, const void *caller);
+void *standard_memalign_slowly(size_t align, size_t size, enum entry entry, const void *caller);
 
 ALWAYS_INLINE void *standard_calloc(size_t count, size_t size)
 {
@@ -23,7 +23,7 @@ ALWAYS_INLINE void *standard_calloc(size_t count, size_t size)
     if (__builtin_mul_overflow(count, size, &total))
         return standard_fail(ENOMEM);
     void *block = dispatch_plain_from_cache(total, PEEK(routing.malloc_below));
-    return LIKELY(block) ? memset(block, 0, total) : standard_calloc_other(total);
+    return LIKELY(block) ? memset(block, 0, total) : standard_calloc_other(total, RETURN_ADDRESS());
 }
 
 ALWAYS_INLINE void *standard_realloc(void *block, size_t size)
@@ -39,6 +39,8 @@ ALWAYS_INLINE void *standard_realloc(void *block, size_t size)
         return NULL;
     }
 #endif
+    if (UNLIKELY(!PEEK(routing.ignores_callers)))
+        return dispatch_for_caller(block, size, 0, ENTRY_REALLOC, RETURN_ADDRESS());
     return dispatch_resize(block, size, 0, ENTRY_REALLOC);
 }
 
@@ -51,7 +53,7 @@ ALWAYS_INLINE int standard_posix_memalign(void **result, size_t align, size_t si
             return 0;
         }
     }
-    return standard_posix_memalign_slowly(result, align, size);
+    return standard_posix_memalign_slowly(result, align, size, RETURN_ADDRESS());
 }
 
 /* Rounds a bad alignment up, as glibc's memalign does, and its aligned_alloc did until 2.38. */
@@ -59,7 +61,7 @@ ALWAYS_INLINE void *standard_memalign(size_t align, size_t size, enum entry entr
 {
     /* Alignment 0 passes this test, and then misses the cache. */
     void *block = LIKELY((align & (align - 1)) == 0) ? dispatch_from_cache(size, align) : NULL;
-    return LIKELY(block) ? block : standard_memalign_slowly(align, size, entry);
+    return LIKELY(block) ? block : standard_memalign_slowly(align, size, entry, RETURN_ADDRESS());
 }
 
 /* The size that pvalloc gives. It is an impossible one if rounding would overflow. */
@@ -72,7 +74,7 @@ static inline size_t standard_whole_pages(size_t size)
 ALWAYS_INLINE size_t standard_usable_size(void *block)
 {
     size_t size_class = page_map_class(block);
-    if (UNLIKELY(size_class < CLASS_FIRST || PEEK(routing.free_window) == 0))
+    if (UNLIKELY(size_class < CLASS_FIRST || !PEEK(routing.classes_give_sizes)))
         return dispatch_usable_size(block);
     UNPOISON(block, size_classes.bytes[size_class]);
     return size_classes.bytes[size_class];

@@ -89,6 +89,19 @@ bool heap_is_block_start(const void *pointer)
                : large_starts_at(pointer);
 }
 
+bool heap_block_holds(const char *base, const char *inner)
+{
+    size_t distance = (size_t)(inner - base);
+    size_t size_class = page_map_class(inner);
+    /* Only a large block reaches so far. Any other there may be changing in another thread. */
+    if (size_class == CLASS_NONE || (distance >= GRANULE && size_class != CLASS_VACANT))
+        return false;
+    if (size_class < CLASS_FIRST)
+        return large_starts_at(base) && large_usable_size(base) > distance;
+    return span_has_block_at(page_map_descriptor(base), base) &&
+           size_classes.bytes[size_class] > distance;
+}
+
 bool heap_is_large_block(const void *pointer)
 {
     return large_starts_at(pointer);

@@ -2,6 +2,7 @@
 
 #include "backend/backend.h"
 #include "base/libc_calls.h"
+#include "host/by_caller.h"
 #include "host/libc_names.h"
 #include "host/operators.h"
 #include "host/private_api.h"
@@ -44,13 +45,19 @@ void host_before_start(void)
 bool host_after_choosing_backend(void)
 {
     bool can_pass_through = backend.serves_plain_calls && backend.allocate_aligned &&
-                            backend.usable_size && !settings.exact && settings.huge_from == 0;
+                            backend.usable_size && !settings.exact && settings.huge_from == 0 &&
+                            !rules_have_offsets(&settings.rules);
     settings.calls_backend_by_name = private_api_is_imported();
     settings.passthrough |= can_pass_through && settings.calls_backend_by_name;
     private_api_guard();
     settings.libc_is_redirected = libc_names_redirect();
-    /* --diagnose checks the sizes that delete is given, and names new as a block's origin. */
-    if (!settings.diagnose)
+    /* --diagnose checks the sizes that delete is given, and names new as a block's origin. A rule
+     * must see who called new, and not the C++ runtime's call of malloc. */
+    bool has_libraries = rules_have_libraries(&settings.rules);
+    if (!settings.diagnose && !has_libraries)
         operators_withdraw_if_unused();
-    return operators_are_all_ours() && host_position() == IN_FRONT;
+    bool owns_operators = operators_are_all_ours() && host_position() == IN_FRONT;
+    if (has_libraries && host_position() == IN_FRONT)
+        by_caller_rebind(owns_operators);
+    return owns_operators;
 }

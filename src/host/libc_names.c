@@ -39,7 +39,7 @@ void *as_libc_realloc(void *block, size_t size)
                                                : libc_allocator()->resize(block, size);
 }
 
-static void *aligned_block(size_t align, size_t size, enum entry entry)
+ALWAYS_INLINE void *aligned_block(size_t align, size_t size, enum entry entry)
 {
     return is_for_us() ? standard_memalign(align, size, entry)
                        : libc_allocator()->allocate_aligned(align, size);

@@ -1,22 +1,29 @@
 #include "modes/exact.h"
 
 #include "modes/request.h"
+#include "modes/shifted.h"
 
 #include <string.h>
 
-static size_t offset_of(const void *block)
+size_t exact_padding(const void *block)
 {
-    return (uintptr_t)block & -(uintptr_t)block;
+    size_t shift = shift_of(block);
+    return shift != 0 ? shift : (uintptr_t)block & -(uintptr_t)block;
+}
+
+static size_t padding_for(const struct request *request)
+{
+    return request->align - request->offset;
 }
 
 static char *base_of(const void *block)
 {
-    return (char *)((uintptr_t)block - offset_of(block));
+    return (char *)((uintptr_t)block - exact_padding(block));
 }
 
 bool exact_owns(const void *pointer)
 {
-    size_t offset = offset_of(pointer);
+    size_t offset = exact_padding(pointer);
     if (offset < HEAP_CLASS_ALIGN_MAX)
         return offset >= MALLOC_ALIGN && heap_owns(pointer);
     return heap_is_large_block(base_of(pointer)) && heap_usable_size(base_of(pointer)) > offset;
@@ -32,16 +39,17 @@ static size_t usable_size(void *block)
 {
     if (!exact_owns(block))
         return normal_mode.usable_size(block);
-    return normal_mode.usable_size(base_of(block)) - offset_of(block);
+    return normal_mode.usable_size(base_of(block)) - exact_padding(block);
 }
 
 /* The request for the heap block. It is an impossible one if the padding would overflow. */
 static struct request with_padding(struct request request)
 {
-    size_t offset = request.align;
-    bool overflows = offset > HEAP_REQUEST_MAX / 4 || request.size > HEAP_REQUEST_MAX - 3 * offset;
-    request.size = overflows ? SIZE_MAX : max_size(request.size, 1) + offset;
-    request.align = 2 * offset;
+    size_t align = request.align;
+    bool overflows = align > HEAP_REQUEST_MAX / 4 || request.size > HEAP_REQUEST_MAX - 3 * align;
+    request.size = overflows ? SIZE_MAX : max_size(request.size, request.offset + 1) + padding_for(&request);
+    request.align = 2 * align;
+    request.offset = 0;
     request.for_backend = false;
     return request;
 }
@@ -50,15 +58,15 @@ static void *allocate(const struct request *request)
 {
     struct request padded = with_padding(*request);
     char *base = normal_mode.allocate(&padded);
-    return base ? base + request->align : NULL;
+    return base ? base + padding_for(request) : NULL;
 }
 
 static void *reallocate(void *old, const struct request *request)
 {
-    if (offset_of(old) == request->align && exact_owns(old)) {
+    if (exact_padding(old) == padding_for(request) && exact_owns(old)) {
         struct request padded = with_padding(*request);
         char *base = normal_mode.reallocate(base_of(old), &padded);
-        return base ? base + request->align : NULL;
+        return base ? base + padding_for(request) : NULL;
     }
     void *block = allocate(request);
     if (block) {

@@ -2,11 +2,13 @@
  * slow path calls it without knowing which it is.
  *
  * `normal` and `passthrough` do the work. The others each add something and call another: `tracked`
- * calls `exact`, which calls `normal`; `perturbed` and `counted` call whichever they are given. */
+ * calls `exact`, which calls `normal`; `perturbed`, `shifted` and `counted` call whichever they are
+ * given. */
 #pragma once
 
 #include "base/compiler.h"
 #include "base/entry.h"
+#include "config/rules.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -15,6 +17,8 @@ struct request {
     size_t size;
     size_t asked_align; /* by the caller; 0 for a plain call such as malloc */
     size_t align;       /* what the block must have, rules included */
+    size_t offset;      /* of the byte that must have it; 0 unless a rule with an offset won */
+    rule_set libraries; /* the rules that name the caller */
     unsigned flags;     /* enum block_flags */
     bool for_backend;   /* the backend's plain malloc can serve it */
     enum entry entry;

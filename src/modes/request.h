@@ -7,12 +7,15 @@
 
 /* `align` is a power of two, or 0 if the caller asked for none. */
 static inline struct request request_for(size_t size, size_t align, unsigned flags,
-                                         enum entry entry)
+                                         enum entry entry, rule_set libraries)
 {
+    const struct rule *rule = rules_strongest(&settings.rules, size, align, libraries);
     return (struct request){
         .size = size,
         .asked_align = align,
-        .align = rules_owed(&settings.rules, size, align),
+        .align = rule ? rule->align : max_size(align, MALLOC_ALIGN),
+        .offset = rule ? rule->offset : 0,
+        .libraries = libraries,
         .flags = flags | (config_wants_huge_pages(&settings, size) ? BLOCK_HUGE : 0),
         .for_backend = align == 0 && size < settings.backend_below,
         .entry = entry,

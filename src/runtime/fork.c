@@ -2,6 +2,7 @@
 
 #include "arena/ranges.h"
 #include "backend/backend.h"
+#include "base/loader.h"
 #include "base/lock.h"
 #include "base/os.h"
 #include "heap/heap.h"
@@ -49,6 +50,7 @@ static void repair(void)
     forking.is_repaired = true;
     heap_after_fork_in_child(forking.had_threads);
     if (forking.had_threads) {
+        loader_after_fork_with_threads();
         history_after_fork_in_child();
         routing_after_fork_in_child();
         ranges_after_fork_in_child();

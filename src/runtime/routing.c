@@ -3,6 +3,7 @@
 #include "backend/backend.h"
 #include "base/lock.h"
 #include "heap/heap.h"
+#include "modes/shifted.h"
 #include "runtime/reserve.h"
 
 CACHE_ALIGNED struct routing routing;
@@ -17,30 +18,27 @@ static struct {
     atomic_bool heap_is_used;
 } state;
 
-/* A rule that begins inside a step applies to the whole step: more alignment is never wrong. */
-static uint8_t class_for_step(size_t step_end, size_t align)
+static void fill_tables(struct class_tables *tables, bool is_plain)
 {
-    if (config_wants_huge_pages(&settings, step_end))
-        return CLASS_NONE;
-    return (uint8_t)size_class_for(max_size(step_end, 1),
-                                   rules_owed(&settings.rules, step_end, align));
+    for (size_t step = 0; step < COUNT_OF(tables->small); step++)
+        POKE(tables->small[step], classes_for_small_step(step * SMALL_STEP, is_plain, 0));
+    for (size_t step = SMALL_MAX / MEDIUM_STEP; step < COUNT_OF(tables->medium[0]); step++) {
+        size_t end = (step + 1) * MEDIUM_STEP;
+        POKE(tables->medium[0][step], classes_for_medium_step(end, is_plain, MALLOC_ALIGN));
+        POKE(tables->medium[1][step],
+             classes_for_medium_step(end, is_plain, 2 * (size_t)CACHE_LINE));
+    }
 }
 
 static void fill_classes(void)
 {
-    for (size_t step = 0; step < COUNT_OF(routing.small); step++) {
-        /* A rule may lift a small size into a medium class, whose blocks are marked differently. */
-        uint8_t size_class = class_for_step(step * SMALL_STEP, 0);
-        POKE(routing.small[step], size_class_is_small(size_class) ? size_class : CLASS_NONE);
-    }
-    for (size_t step = SMALL_MAX / MEDIUM_STEP; step < COUNT_OF(routing.medium[0]); step++) {
-        size_t end = (step + 1) * MEDIUM_STEP;
-        POKE(routing.medium[0][step], class_for_step(end, 0));
-        POKE(routing.medium[1][step], class_for_step(end, 2 * (size_t)CACHE_LINE));
-    }
-    size_t align = rules_owed(&settings.rules, 0, 0);
-    bool is_uniform = align == rules_owed(&settings.rules, SIZE_MAX, 0) && settings.huge_from == 0;
-    routing.uniform_align = is_uniform ? align : 0;
+    fill_tables(&routing.plain, true);
+    /* Without rules the two are equal, and start-up is quicker for a copy. */
+    if (settings.rules.count == 0 && !state.has_own_heap)
+        routing.aligned = routing.plain;
+    else
+        fill_tables(&routing.aligned, false);
+    routing.uniform_align = classes_uniform_align();
 }
 
 static const struct mode *choose_mode(void)
@@ -50,23 +48,29 @@ static const struct mode *choose_mode(void)
         mode = settings.diagnose ? &tracked_mode : &exact_mode;
     else if (state.perturbs)
         mode = perturbed_mode_around(mode);
+    if (!settings.exact && rules_have_offsets(&settings.rules))
+        mode = shifted_mode_around(mode);
     return routing.is_counting ? counted_mode_around(mode) : mode;
 }
 
 static void open_heap_paths(bool is_open)
 {
-    size_t small = is_open && settings.backend_below == 0 ? SMALL_MAX + 1 : 0;
+    bool has_offsets = rules_have_offsets(&settings.rules);
+    bool by_size = is_open && routing.ignores_callers;
+    size_t small = by_size && settings.backend_below == 0 ? SMALL_MAX + 1 : 0;
     size_t window = is_open ? LEAF_GRANULES : 0;
     POKE(routing.malloc_below, small);
     POKE(routing.new_below, state.owns_operators ? small : 0);
-    PUBLISH(routing.aligned_below, is_open ? SMALL_MAX : 0);
-    PUBLISH(routing.medium_below, is_open ? MEDIUM_MAX : 0);
+    PUBLISH(routing.aligned_below, by_size ? SMALL_MAX : 0);
+    PUBLISH(routing.medium_below, by_size ? MEDIUM_MAX : 0);
+    PUBLISH(routing.ruled_below, is_open && (has_offsets || !by_size) ? SMALL_MAX : 0);
     POKE(routing.free_window, window);
     POKE(routing.delete_window, state.owns_operators ? window : 0);
+    POKE(routing.classes_give_sizes, is_open && !has_offsets);
 
     bool is_direct = state.has_own_heap || (is_open && state.owns_operators);
-    PUBLISH(routing.direct_below, is_direct ? SMALL_MAX : 0);
-    PUBLISH(routing.direct_medium_below, is_direct ? MEDIUM_MAX : 0);
+    PUBLISH(routing.direct_below, is_direct && routing.ignores_callers ? SMALL_MAX : 0);
+    PUBLISH(routing.direct_medium_below, is_direct && routing.ignores_callers ? MEDIUM_MAX : 0);
     PUBLISH(routing.direct_window, is_direct ? LEAF_GRANULES : 0);
 }
 
@@ -74,7 +78,7 @@ static void open_backend_paths(bool is_open, bool may_jump)
 {
     size_t below = is_open ? min_size(settings.backend_below, HEAP_REQUEST_MAX) : 0;
     PUBLISH(routing.backend_below, below);
-    PUBLISH(routing.jump_below, may_jump ? below : 0);
+    PUBLISH(routing.jump_below, may_jump && routing.ignores_callers ? below : 0);
     free_function *release = is_open && !state.has_arenas ? backend.release : NULL;
     PUBLISH(routing.free_jump, may_jump ? release : NULL);
     routing.backend_free = release;
@@ -86,9 +90,10 @@ static void update(bool heap_is_used)
     bool sees_every_call = settings.exact || state.perturbs;
     bool is_open = !sees_every_call && !routing.is_counting;
     bool uses_backend = settings.backend_below != 0 || settings.passthrough;
-    routing.names_entries = settings.diagnose || routing.is_counting;
+    routing.names_entries = settings.diagnose || routing.is_counting || !routing.ignores_callers;
     PUBLISH(routing.only_counts,
             routing.is_counting && !sees_every_call && !settings.passthrough && !reserve_is_used());
+    PUBLISH(routing.has_no_detour, routing.ignores_callers && !routing.only_counts);
     routing.mode = choose_mode();
     /* Only the slow path can tell the reserve's blocks from the backend's. */
     open_backend_paths(is_open && uses_backend && !reserve_is_used(), !heap_is_used);
@@ -107,6 +112,7 @@ void routing_start(bool owns_operators)
 {
     state.owns_operators = owns_operators;
     routing.is_counting = settings.report;
+    POKE(routing.ignores_callers, !rules_have_libraries(&settings.rules));
     if (!settings.passthrough)
         fill_classes();
     update_now(false);
@@ -130,8 +136,8 @@ void routing_note_arenas(void)
 void routing_open_own_heap(void)
 {
     lock_acquire(&state.lock);
-    fill_classes();
     state.has_own_heap = true;
+    fill_classes();
     update(state.heap_is_used);
     lock_release(&state.lock);
 }

@@ -8,11 +8,18 @@
 #include "config/config.h"
 #include "heap/fast.h"
 #include "modes/mode.h"
-
-#define SMALL_STEP ((size_t)16)
-#define MEDIUM_STEP (2 * KIB)
+#include "runtime/classes.h"
 
 typedef void free_function(void *block);
+
+/* Classes, by the size after rounding up to the alignment, in whole steps. A thread may see an open
+ * bound before it sees these. It then reads CLASS_NONE, and takes the slow path. */
+struct class_tables {
+    uint8_t small[SMALL_MAX / SMALL_STEP + 1];
+    /* By the offset of the last byte. The second row is for alignments above a cache line, which
+     * cannot be staggered. */
+    uint8_t medium[2][MEDIUM_MAX / MEDIUM_STEP];
+};
 
 /* The fast paths PEEK at the plain members. */
 struct routing {
@@ -43,18 +50,24 @@ struct routing {
     const struct mode *_Atomic mode;
     /* The alignment of every plain block, or 0 if that depends on its size. */
     size_t uniform_align;
-    /* The mode records through which entry point each block was allocated. */
+    /* It matters through which entry point, or by whom, each block was allocated. */
     atomic_bool names_entries;
     atomic_bool is_counting;
     /* Counting is all that stands between a call and the cache. */
     bool only_counts;
+    /* No rule has a library. Until that is known, entry points pass their return address on. */
+    bool ignores_callers;
+    /* That, and nothing counts. */
+    bool has_no_detour;
+    /* Every block of a size class starts where its class says, and may be used to its end. */
+    bool classes_give_sizes;
+    /* Rules with a library close the bounds for allocating, and tables cannot express an offset.
+     * While there are such rules, small sizes below this may still come from the cache. */
+    size_t ruled_below;
 
-    /* Classes, by the size after rounding up to the alignment, in whole steps. A thread may see an
-     * open bound before it sees these. It then reads CLASS_NONE, and takes the slow path. */
-    uint8_t small[SMALL_MAX / SMALL_STEP + 1];
-    /* By the offset of the last byte. The second row is for alignments above a cache line, which
-     * cannot be staggered. */
-    uint8_t medium[2][MEDIUM_MAX / MEDIUM_STEP];
+    /* Rules with a library are not in these. */
+    struct class_tables plain;
+    struct class_tables aligned;
 };
 
 extern HIDDEN struct routing routing;

@@ -7,6 +7,7 @@
 #include "modes/report/report.h"
 #include "modes/tracked/protocol.h"
 #include "runtime/fork.h"
+#include "runtime/libraries.h"
 #include "runtime/routing.h"
 #include "runtime/tuning.h"
 
@@ -77,6 +78,8 @@ static void start_active(void)
         settings.backend_below = config_plain_limit(&settings);
     if (settings.report)
         report_prepare();
+    if (rules_have_libraries(&settings.rules))
+        libraries_start();
     tuning_start();
     routing_start(owns_operators);
 

@@ -2,6 +2,7 @@
 
 #include "base/compiler.h"
 
+#include <errno.h>
 #include <malloc.h>
 
 /* A block is stamped in full up to HEAD. Beyond, in windows ever further apart, and at its end. */
@@ -9,12 +10,30 @@ enum { HEAD = 2048, WINDOW = 64, NOISE_PERIOD = 4093 };
 
 static char noise[NOISE_PERIOD + HEAD];
 
-static struct {
+static struct model_rule {
     size_t align;
+    size_t offset;
     size_t size;
+    size_t max_size;
+    bool is_for_others;
 } rules[16];
 static size_t rule_count;
 static bool is_exact;
+
+/* Not the library's parser, so that a mistake there shows. Returns the next rule's text. */
+static const char *read_rule(const char *text, struct model_rule *rule)
+{
+    char *rest = NULL;
+    rule->align = strtoul(text, &rest, 10);
+    rule->offset = *rest == '+' ? strtoul(rest + 1, &rest, 10) : 0;
+    REQUIRE(*rest == '@');
+    rule->size = strtoul(rest + 1, &rest, 10);
+    rule->max_size = *rest == '-' ? strtoul(rest + 1, &rest, 10) : SIZE_MAX;
+    size_t length = strcspn(rest, ",");
+    rule->is_for_others =
+        *rest == ':' && strncmp(program_invocation_short_name, rest + 1, length - 1) != 0;
+    return rest + length + (rest[length] == ',');
+}
 
 void shadow_expect_settings(const char *text, bool exact)
 {
@@ -23,23 +42,20 @@ void shadow_expect_settings(const char *text, bool exact)
         noise[i] = (char)(1 + random_below(&random, 255));
     is_exact = exact;
     for (rule_count = 0; text && *text != '\0'; rule_count++) {
-        char *rest = NULL;
         REQUIRE(rule_count < COUNT_OF(rules));
-        rules[rule_count].align = strtoul(text, &rest, 10);
-        REQUIRE(*rest == '@');
-        rules[rule_count].size = strtoul(rest + 1, &rest, 10);
-        text = rest + (*rest == ',');
+        text = read_rule(text, &rules[rule_count]);
     }
 }
 
-static size_t owed(const struct shadow *shadow)
+static struct model_rule owed(const struct shadow *shadow)
 {
-    size_t align = max_size(shadow->align, 16);
-    for (size_t i = 0; i < rule_count; i++) {
-        if (shadow->size >= rules[i].size)
-            align = max_size(align, rules[i].align);
+    struct model_rule strongest = {.align = max_size(shadow->align, 16)};
+    for (const struct model_rule *rule = rules; rule < rules + rule_count; rule++) {
+        if (shadow->size >= rule->size && shadow->size <= rule->max_size && !rule->is_for_others &&
+            (rule->offset == 0 || shadow->align == 0) && rule->align > strongest.align)
+            strongest = *rule;
     }
-    return align;
+    return strongest;
 }
 
 static size_t window_length(const struct shadow *shadow, size_t offset)
@@ -61,9 +77,9 @@ static const char *stamp_at(const struct shadow *shadow, size_t offset)
 
 void shadow_adopt(struct shadow *shadow)
 {
-    size_t align = owed(shadow);
-    REQUIRE(is_aligned(shadow->block, align));
-    REQUIRE(!is_exact || !is_aligned(shadow->block, 2 * align));
+    struct model_rule rule = owed(shadow);
+    REQUIRE(is_aligned(shadow->block + rule.offset, rule.align));
+    REQUIRE(!is_exact || !is_aligned(shadow->block + rule.offset, 2 * rule.align));
     shadow->usable = malloc_usable_size(shadow->block);
     REQUIRE(shadow->usable >= shadow->size);
     for (size_t at = 0; at < shadow->usable; at = next_window(shadow, at))

@@ -127,3 +127,21 @@ choose_rules() {
         rules+=,$align@$((align / 2 + align * (RANDOM % 1000) / 100))
     done
 }
+
+# choose_narrow_rules MODE [PROGRAM]: the same with ranges and offsets, and with libraries if the
+# program is named. No two have one alignment, so none can tie.
+choose_narrow_rules() {
+    local log align least libraries=("" ":${2-}" :libother)
+    rules=16@$((RANDOM % 2 * (RANDOM % 3000)))
+    for ((log = 5; log < 21; log += 1 + RANDOM % 4)); do
+        align=$((1 << log))
+        least=$((align / 8 + align * (RANDOM % 400) / 100))
+        rules+=,$align
+        if [[ $1 != *PASSTHROUGH* ]] && ((RANDOM % 2)); then
+            rules+=+$((RANDOM % 2 ? 16 : RANDOM * 16 % align))
+        fi
+        rules+=@$least
+        if ((RANDOM % 4)); then rules+=-$((least + least * (RANDOM % 300) / 100)); fi
+        if (($# > 1)); then rules+=${libraries[RANDOM % 3]}; fi
+    done
+}

@@ -3,14 +3,18 @@
 #include "heap/heap.h"
 #include "modes/counted/counters.h"
 #include "modes/mode.h"
+#include "modes/shifted.h"
 
 static const struct mode *_Atomic inner;
 
 static void *counted(void *block, const struct request *request)
 {
     struct counters *counters = counters_begin();
+    for (unsigned rest = request->libraries; rest != 0; rest &= rest - 1)
+        counter_add(&counters->library_calls[__builtin_ctz(rest)], 1);
     if (block) {
-        counters_add_allocation(counters, request->entry, request->size, request->asked_align);
+        counters_add_allocation(counters, request->entry, request->size, request->asked_align,
+                                request->libraries);
         if (request->flags & BLOCK_HUGE)
             tally_add(&counters->on_huge_pages, request->size);
         if (!heap_owns(block))
@@ -26,7 +30,8 @@ static void *counted(void *block, const struct request *request)
  * does not recognise an exact block, which starts a little way into its large block. */
 static void before_release(void *block)
 {
-    if (settings.huge_from != 0 && (settings.exact || heap_is_on_huge_pages(block)))
+    if (settings.huge_from != 0 &&
+        (settings.exact || heap_is_on_huge_pages((char *)block - shift_of(block))))
         counters_sample_huge_pages();
 }
 

@@ -89,6 +89,7 @@ static void add_set(struct aligned_stats *stats, const struct counters *set)
     for (size_t i = 0; i < settings.rules.count; i++) {
         stats->rules[i].raised += PEEK(set->padding_by_rule[i].calls);
         stats->rules[i].padding_bytes += PEEK(set->padding_by_rule[i].bytes);
+        stats->rule_scopes[i].library_calls += PEEK(set->library_calls[i]);
     }
 }
 
@@ -107,6 +108,10 @@ void counters_read(struct aligned_stats *stats)
     for (size_t i = 0; i < settings.rules.count; i++) {
         stats->rules[i].alignment = settings.rules.rule[i].align;
         stats->rules[i].min_size = settings.rules.rule[i].size;
+        size_t most = settings.rules.rule[i].max_size;
+        stats->rule_scopes[i].offset = settings.rules.rule[i].offset;
+        stats->rule_scopes[i].max_size = most == SIZE_MAX ? UINT64_MAX : most;
+        stats->rule_scopes[i].library = settings.rules.rule[i].library;
     }
     for (const struct counters *set = all_sets; set; set = set->next)
         add_set(stats, set);

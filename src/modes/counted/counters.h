@@ -20,6 +20,7 @@ struct counters {
     struct tally from_backend;
     struct tally on_huge_pages;
     struct tally padding_by_rule[RULES_MAX];
+    uint64_t library_calls[RULES_MAX];
     struct tally by_align[64]; /* but for MALLOC_ALIGN */
     struct tally by_entry_and_size[ENTRY_COUNT][64];
 };
@@ -39,17 +40,18 @@ ALWAYS_INLINE void tally_add(struct tally *tally, size_t bytes)
 
 /* `asked_align` is the caller's own alignment, or 0. */
 ALWAYS_INLINE void counters_add_allocation(struct counters *counters, enum entry entry, size_t size,
-                                           size_t asked_align)
+                                           size_t asked_align, rule_set libraries)
 {
     size_t held = max_size(size, 1);
     tally_add(&counters->by_entry_and_size[entry][floor_log2(2 * held - 1)], size);
     if (LIKELY(asked_align <= MALLOC_ALIGN && settings.rules.count == 0))
         return;
     size_t align = max_size(asked_align, MALLOC_ALIGN);
-    const struct rule *rule = rules_strongest(&settings.rules, size, align);
+    const struct rule *rule = rules_strongest(&settings.rules, size, asked_align, libraries);
     if (rule) {
+        size_t shift = shift_for(rule->align, rule->offset);
         tally_add(&counters->padding_by_rule[rule - settings.rules.rule],
-                  round_up(held, rule->align) - round_up(held, align));
+                  round_up(held + shift, rule->align) - round_up(held, align));
         align = rule->align;
     }
     if (align > MALLOC_ALIGN)

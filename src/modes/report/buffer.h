@@ -7,7 +7,7 @@
 struct buffer {
     size_t length;
     /* Holds the longest report: every row, and a path of which every byte is escaped. */
-    char bytes[48 * 1024];
+    char bytes[56 * 1024];
 };
 
 __attribute__((format(printf, 2, 3))) void buffer_print(struct buffer *buffer, const char *format,

@@ -50,6 +50,20 @@ static void print_entry_points(struct buffer *out, const struct aligned_stats *s
     buffer_print(out, "\n  },\n");
 }
 
+/* Only the parts that the rule has. */
+static void print_scope(struct buffer *out, const struct aligned_rule_scope *scope)
+{
+    if (scope->offset != 0)
+        buffer_print(out, ", \"offset\": %" PRIu64, scope->offset);
+    if (scope->max_size != UINT64_MAX)
+        buffer_print(out, ", \"max_size\": %" PRIu64, scope->max_size);
+    if (scope->library[0] != '\0') {
+        buffer_print(out, ", \"library\": ");
+        print_string(out, scope->library);
+        buffer_print(out, ", \"library_calls\": %" PRIu64, scope->library_calls);
+    }
+}
+
 static void print_rules(struct buffer *out, const struct aligned_stats *stats)
 {
     buffer_print(out, "  \"rules\": [");
@@ -57,9 +71,11 @@ static void print_rules(struct buffer *out, const struct aligned_stats *stats)
         const struct aligned_rule_stats *rule = &stats->rules[i];
         buffer_print(out,
                      "%s\n    {\"alignment\": %" PRIu64 ", \"min_size\": %" PRIu64
-                     ", \"raised\": %" PRIu64 ", \"padding_bytes\": %" PRIu64 "}",
+                     ", \"raised\": %" PRIu64 ", \"padding_bytes\": %" PRIu64,
                      i > 0 ? "," : "", rule->alignment, rule->min_size, rule->raised,
                      rule->padding_bytes);
+        print_scope(out, &stats->rule_scopes[i]);
+        buffer_print(out, "}");
     }
     buffer_print(out, "\n  ],\n");
 }

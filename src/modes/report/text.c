@@ -57,18 +57,32 @@ static void print_histograms(struct buffer *out, const struct aligned_stats *sta
     print_sizes(out, stats);
 }
 
+static void print_rule(struct buffer *out, const struct aligned_rule_stats *rule,
+                       const struct aligned_rule_scope *scope)
+{
+    bool has_library = scope->library[0] != '\0';
+    buffer_print(out, "  rule %" PRIu64, rule->alignment);
+    if (scope->offset > 0)
+        buffer_print(out, "+%" PRIu64, scope->offset);
+    if (rule->min_size > 0 || scope->max_size != UINT64_MAX)
+        buffer_print(out, "@%" PRIu64, rule->min_size);
+    if (scope->max_size != UINT64_MAX)
+        buffer_print(out, "-%" PRIu64, scope->max_size);
+    if (has_library)
+        buffer_print(out, ":%s", scope->library);
+    if (has_library && scope->library_calls == 0)
+        buffer_print(out, ": never matched; no library of that name allocated\n");
+    else
+        buffer_print(out, ": raised %" PRIu64 " blocks, adding %s of padding in all\n",
+                     rule->raised, size_in_units(rule->padding_bytes).text);
+}
+
 static void print_rules(struct buffer *out, const struct aligned_stats *stats)
 {
     if (stats->rule_count == 0)
         buffer_print(out, "  no rules\n");
-    for (const struct aligned_rule_stats *rule = stats->rules;
-         rule < stats->rules + stats->rule_count; rule++) {
-        buffer_print(out, "  rule %" PRIu64, rule->alignment);
-        if (rule->min_size > 0)
-            buffer_print(out, "@%" PRIu64, rule->min_size);
-        buffer_print(out, ": raised %" PRIu64 " blocks, adding %s of padding in all\n",
-                     rule->raised, size_in_units(rule->padding_bytes).text);
-    }
+    for (size_t i = 0; i < stats->rule_count; i++)
+        print_rule(out, &stats->rules[i], &stats->rule_scopes[i]);
 }
 
 static void print_memory(struct buffer *out, const struct aligned_stats *stats)

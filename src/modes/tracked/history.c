@@ -2,6 +2,7 @@
 
 #include "base/lock.h"
 #include "base/os.h"
+#include "modes/exact.h"
 #include "modes/mode.h"
 
 #include <string.h>
@@ -31,7 +32,7 @@ bool history_start(void)
 
 static size_t footprint(const struct block_record *record)
 {
-    return record->size + 2 * (size_t)(record->block & -record->block);
+    return record->size + 2 * exact_padding((void *)record->block);
 }
 
 /* Drops the lock meanwhile. */

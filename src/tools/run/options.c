@@ -12,8 +12,12 @@ static const char usage[] =
     "Usage: aligned-run [OPTION]... [--] PROGRAM [ARG]...\n"
     "Run PROGRAM, and the programs that it starts, on the libaligned allocator.\n"
     "\n"
-    "  -a, --min-align RULES  ALIGN[@SIZE],...: blocks of at least SIZE bytes get at\n"
-    "                         least ALIGN, as in 64 or 64,4K@4K\n"
+    "  -a, --min-align RULES  ALIGN[+OFFSET][@MIN[-MAX]][:LIBRARY],...: align blocks\n"
+    "                           64            all of them\n"
+    "                           64@256-4K     those of 256 to 4096 bytes\n"
+    "                           32:libfoo.so  those that libfoo.so asks for\n"
+    "                           4K+32@4K      from 4K up, at their byte 32\n"
+    "                         ALIGN may be sse, avx, avx2, avx512, cacheline or page\n"
     "      --backend NAME     auto (the allocator that the program has), libc, jemalloc\n"
     "      --backend FILE     any shared object that defines malloc and free, such as\n"
     "                         ./mine.so or libmimalloc.so.2\n"
@@ -126,10 +130,10 @@ struct options options_parse(int argc, char **argv)
     }
     enum setting conflict = config_conflict(&options.config);
     if (conflict != SETTING_COUNT)
-        FAIL("--%s (%s): " CONFLICT_CAUSE,
+        FAIL("--%s (%s): %s",
              options.diagnose && conflict == SETTING_EXACT ? "diagnose"
                                                            : long_options[conflict].name,
-             config_variable(conflict));
+             config_variable(conflict), config_conflict_cause(conflict));
     if (optind >= argc)
         FAIL("no program given; try 'aligned-run --help'");
     return options;

@@ -1,0 +1,102 @@
+#include "base/loader.h"
+
+#include "base/compiler.h"
+
+#include <dlfcn.h>
+#include <stddef.h>
+
+static struct object loader;
+static const struct r_debug *debug;
+static bool lock_may_be_lost;
+
+/* It takes no lock. glibc has it from 2.35. */
+#ifdef DLFO_STRUCT_HAS_EH_DBASE
+static __typeof__(_dl_find_object) *find_object;
+#endif
+
+static bool holds(const struct object *object, void *address)
+{
+    for (size_t i = 0; i < object->segment_count; i++) {
+        const ElfW(Phdr) *segment = &object->segments[i];
+        if (segment->p_type == PT_LOAD &&
+            (uintptr_t)address - object->base - segment->p_vaddr < segment->p_memsz)
+            return true;
+    }
+    return false;
+}
+
+#ifdef __GLIBC__
+/* The program may have a copy of the variable, which is never updated. */
+static bool is_glibcs_loader(const struct object *object, void *unused)
+{
+    (void)unused;
+    return object->path[0] != '\0' && object_symbol(object, "_r_debug", NULL);
+}
+#endif
+
+void loader_start(void)
+{
+#ifdef __GLIBC__
+    loader = objects_find(is_glibcs_loader, NULL);
+    debug = object_function(&loader, "_r_debug");
+#else
+    loader = *objects_libc();
+#endif
+#ifdef DLFO_STRUCT_HAS_EH_DBASE
+    find_object = object_function(objects_libc(), "_dl_find_object");
+#endif
+}
+
+/* musl's fork takes the lock. glibc's neither takes nor resets it. */
+void loader_after_fork_with_threads(void)
+{
+    lock_may_be_lost = debug != NULL;
+}
+
+bool loader_can_be_locked(void)
+{
+    return !lock_may_be_lost;
+}
+
+static struct object from_link_map(const struct link_map *map)
+{
+    return map ? (struct object){.path = map->l_name, .base = map->l_addr, .dynamic = map->l_ld}
+               : (struct object){0};
+}
+
+/* The list gives no sizes, but code lies between an object's base and its dynamic section. */
+static const struct link_map *search_without_lock(uintptr_t address)
+{
+    const struct link_map *nearest = NULL;
+    for (const struct link_map *map = debug->r_map; map; map = map->l_next) {
+        if (address >= map->l_addr && address < (uintptr_t)map->l_ld &&
+            (!nearest || map->l_addr > nearest->l_addr))
+            nearest = map;
+    }
+    return nearest;
+}
+
+struct object loader_object_at(const void *address)
+{
+    /* The loader may be holding its lock, which on musl is not recursive. */
+    if (holds(&loader, (void *)address))
+        return loader;
+#ifdef DLFO_STRUCT_HAS_EH_DBASE
+    struct dl_find_object found;
+    if (find_object)
+        return from_link_map(find_object((void *)address, &found) == 0 ? found.dlfo_link_map
+                                                                       : NULL);
+#endif
+    return lock_may_be_lost ? from_link_map(search_without_lock((uintptr_t)address))
+                            : objects_find(holds, (void *)address);
+}
+
+bool loader_has_address(const void *address)
+{
+    return debug && holds(&loader, (void *)address);
+}
+
+bool loader_is_adding(void)
+{
+    return debug && PEEK(debug->r_state) == RT_ADD;
+}
