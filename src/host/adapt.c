@@ -2,10 +2,13 @@
 
 #include "backend/backend.h"
 #include "base/libc_calls.h"
+#include "base/message.h"
 #include "host/libc_names.h"
 #include "host/operators.h"
 #include "host/private_api.h"
 #include "runtime/startup.h"
+
+#include <string.h>
 
 static bool note_position(const struct object *object, void *context)
 {
@@ -41,8 +44,28 @@ void host_before_start(void)
 #endif
 }
 
+static bool imports_sdallocx(const struct object *object, void *unused)
+{
+    (void)unused;
+    return object_imports(object, "sdallocx");
+}
+
+/* BoringSSL frees blocks from malloc with sdallocx whenever jemalloc is loaded, and nothing can
+ * tell libc's blocks from jemalloc's there. */
+static void prefer_jemalloc_if_needed(void)
+{
+    struct backend jemalloc;
+    if (strcmp(backend.name, "libc") != 0 || !backend_load_jemalloc(&jemalloc) ||
+        !objects_find(imports_sdallocx, NULL).dynamic)
+        return;
+    message_warn("ignoring ALIGNED_BACKEND=libc: the program frees with jemalloc's sdallocx");
+    jemalloc.name = "jemalloc";
+    backend = jemalloc;
+}
+
 bool host_after_choosing_backend(void)
 {
+    prefer_jemalloc_if_needed();
     bool can_pass_through = backend.serves_plain_calls && backend.allocate_aligned &&
                             backend.usable_size && !settings.exact && settings.huge_from == 0;
     settings.calls_backend_by_name = private_api_is_imported();
