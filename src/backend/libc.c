@@ -55,7 +55,6 @@ static void find_extras(void)
     libc.allocate_aligned = find("aligned_alloc");
 }
 
-/* musl has nothing to tune. */
 static void start(bool serves_only_the_heap)
 {
     (void)serves_only_the_heap;
