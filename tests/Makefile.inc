@@ -9,6 +9,7 @@ library_tests = tests/scripts/exports.test tests/scripts/hosts.test tests/script
 	tests/scripts/variables.test tests/scripts/allocators.test tests/scripts/bad_frees.test \
 	tests/scripts/kernel_state.test tests/scripts/libc_names.test tests/scripts/meters.test \
 	tests/scripts/preloads.test tests/scripts/keep.test
+library_tests += tests/scripts/examples.test
 launcher_tests = tests/scripts/install.test tests/scripts/launcher.test tests/scripts/programs.test \
 	tests/scripts/diagnose.test tests/scripts/inspection.test tests/scripts/report.test
 
@@ -49,6 +50,14 @@ tests_suites_run_SOURCES = tests/suites/api.c tests/suites/backend.c tests/suite
 tests_suites_run_CFLAGS = $(test_cflags) $(CHECK_CFLAGS)
 tests_suites_run_LDFLAGS = $(test_ldflags)
 tests_suites_run_LDADD = tests/libsuite.la libaligned.la $(CHECK_LIBS)
+
+# ---- The examples ----
+
+check_PROGRAMS += docs/examples/direct_io_locked docs/examples/shared_arena
+docs_examples_direct_io_locked_LDFLAGS = $(test_ldflags)
+docs_examples_direct_io_locked_LDADD = libaligned.la
+docs_examples_shared_arena_LDFLAGS = $(test_ldflags)
+docs_examples_shared_arena_LDADD = libaligned.la
 
 # ---- The model ----
 
