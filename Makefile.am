@@ -5,7 +5,10 @@ AM_CPPFLAGS = -include build-config.h -D_GNU_SOURCE -I$(srcdir)/include -I$(srcd
 AM_CFLAGS = -std=gnu11 $(WARNING_CFLAGS) $(WERROR)
 AM_CXXFLAGS = -Wall -Wextra -Wshadow $(WERROR)
 
-EXTRA_DIST = LICENSE README.md docs quickstart preload/exports.map src/api/libaligned.pc.in
+# Not all of docs, which would ship the examples' binaries too.
+EXTRA_DIST = LICENSE README.md quickstart preload/exports.map src/api/libaligned.pc.in \
+	docs/arenas.md docs/contributing.md docs/diagnose.md docs/heap.md docs/performance.md \
+	docs/promises.md docs/recipes.md docs/report.md docs/speed.svg
 EXTRA_PROGRAMS =
 CLEANFILES = libaligned.pc $(EXTRA_PROGRAMS)
 
@@ -106,7 +109,13 @@ include_HEADERS = include/aligned_malloc.h include/aligned_arena.h include/align
 
 dist_man_MANS = docs/man/aligned-run.1 docs/man/libaligned.7 docs/man/aligned_malloc.3 \
 	docs/man/aligned_calloc.3 docs/man/aligned_realloc.3 docs/man/aligned_free.3 \
-	docs/man/aligned_get_stats.3
+	docs/man/aligned_get_stats.3 docs/man/aligned_arena.3 docs/man/aligned_arena_add.3 \
+	docs/man/aligned_arena_attach.3 docs/man/aligned_arena_calloc.3 \
+	docs/man/aligned_arena_create.3 docs/man/aligned_arena_destroy.3 docs/man/aligned_arena_free.3 \
+	docs/man/aligned_arena_from.3 docs/man/aligned_arena_get_stats.3 docs/man/aligned_arena_main.3 \
+	docs/man/aligned_arena_malloc.3 docs/man/aligned_arena_realloc.3 \
+	docs/man/aligned_arena_reset.3 docs/man/aligned_source_huge_pages.3 \
+	docs/man/aligned_source_locked.3 docs/man/malloc_addblock.3
 
 .PHONY: abi-baseline
 abi-baseline: libaligned.la
