@@ -18,9 +18,29 @@ bench_sharing_run_CFLAGS = $(AM_CFLAGS) -fno-builtin
 bench_sharing_run_LDFLAGS = -Wl,--wrap=memcpy
 bench_sharing_run_LDADD = bench/sharing/libwatched.la
 
+bench_programs += bench/arenas/run$(EXEEXT) bench/arenas/bounds$(EXEEXT)
+EXTRA_PROGRAMS += bench/arenas/run bench/arenas/bounds
+bench_arenas_run_SOURCES = bench/arenas/run.c bench/arenas/boost.h
+if HAVE_BOOST
+bench_arenas_run_SOURCES += bench/arenas/boost.cpp
+endif
+bench_arenas_run_CFLAGS = $(AM_CFLAGS) -fno-builtin
+# Boost's assertions would slow it down.
+bench_arenas_run_CXXFLAGS = $(AM_CXXFLAGS) -DNDEBUG
+bench_arenas_run_LDFLAGS = -no-install
+bench_arenas_run_LDADD = libaligned.la
+
+# The arena's code with every basic block reported to bench/arenas/bounds.c.
+EXTRA_LTLIBRARIES += bench/arenas/libtraced.la
+bench_arenas_libtraced_la_SOURCES = src/arena/arena.c src/arena/pieces.c src/arena/shared.c \
+	src/arena/tlsf.c
+bench_arenas_libtraced_la_CFLAGS = $(library_cflags) -fsanitize-coverage=trace-pc
+bench_arenas_bounds_LDFLAGS = -no-install
+bench_arenas_bounds_LDADD = bench/arenas/libtraced.la libcore.la libaligned.la
+
 EXTRA_DIST += bench/programs/job.cpp bench/programs/job.jq bench/programs/job.pl \
 	bench/programs/job.py bench/programs/job.sql \
-	bench/driver/__main__.py bench/driver/chart.py bench/driver/contenders.py \
+	bench/driver/__main__.py bench/driver/arenas.py bench/driver/chart.py bench/driver/contenders.py \
 	bench/driver/measure.py bench/driver/sharing.py bench/driver/suites.py bench/driver/tables.py
 CLEANFILES += bench/*.svg $(EXTRA_LTLIBRARIES)
 

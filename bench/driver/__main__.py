@@ -5,6 +5,7 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+import arenas
 import contenders
 import sharing
 from measure import Result, measure, summarise
@@ -47,10 +48,10 @@ def working(candidates: list[contenders.Contender], build: Path) -> list[contend
 
 
 def select(suites: list[Suite], wanted: list[str]) -> list[Suite]:
-    known = [*(suite.name for suite in suites), "sharing"]
+    known = [*dict.fromkeys(suite.name for suite in suites), "sharing"]
     paths = [f"{suite.name}/{case.name}" for suite in suites for case in suite.cases]
     for name in wanted:
-        if name not in known + paths:
+        if name not in [*known, *paths, "arenas/counts"]:
             sys.exit(f"unknown suite or case '{name}'; the suites are {', '.join(known)}")
     selected = []
     for suite in suites:
@@ -86,7 +87,7 @@ def main() -> int:
         sys.exit(f"no working libaligned in {build}; run make first")
     peers = working(contenders.peers(dict(arguments.peer)), build)
     we_failed = False
-    for suite in select(all_suites(build, ours, peers), arguments.only):
+    for suite in select(all_suites(build, ours, peers) + arenas.suites(build), arguments.only):
         results = run(suite, arguments.rounds)
         print(describe(suite, results), flush=True)
         our_names = [contender.name for contender in suite.contenders if contender.ours]
@@ -95,6 +96,8 @@ def main() -> int:
             import chart  # Only this needs matplotlib.
 
             chart.draw(suite, results, arguments.charts / f"{suite.name}.svg")
+    if not arguments.only or {"arenas", "arenas/counts"} & set(arguments.only):
+        print(arenas.describe_counts(build))
     if not arguments.only or "sharing" in arguments.only:
         print(sharing.describe(build))
     return int(we_failed)
