@@ -26,9 +26,9 @@ static size_t region_limit;
 static size_t huge_page_granules;
 static bool has_dense_regions;
 
-#define FOR_EACH_POOL(pool)                                                                        \
+#define FOR_EACH_POOL(name)                                                                        \
     for (unsigned index = 0; index < LOAD_RELAXED(pools_end); index++)                             \
-        for (struct pool *pool = pools[index]; pool; (pool) = NULL)
+        for (struct pool * (name) = pools[index]; name; (name) = NULL)
 
 void pages_start(size_t address_limit, bool may_use_huge_pages)
 {
@@ -115,7 +115,9 @@ static bool regrow_empty_region(struct pool *pool, size_t size, struct memory *m
     *dirty_size = memory->size;
     if (memory->size >= size)
         return true;
+    const char *earlier = memory->base;
     if (memory_resize(memory, size)) {
+        memory->has_moved |= memory->base != earlier;
         if (!memory_grew_by_new_pages(memory))
             *dirty_size = memory->size;
         return true;
