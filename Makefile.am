@@ -138,12 +138,12 @@ libaligned.pc: src/api/libaligned.pc.in Makefile
 
 cmakedir = $(libdir)/cmake/aligned
 cmake_DATA = aligned-config.cmake aligned-config-version.cmake
-EXTRA_DIST += cmake/aligned-config.cmake.in cmake/aligned-config-version.cmake.in
+EXTRA_DIST += src/api/aligned-config.cmake.in src/api/aligned-config-version.cmake.in
 CLEANFILES += $(cmake_DATA)
-aligned-config.cmake: cmake/aligned-config.cmake.in Makefile
-	$(AM_V_GEN)$(fill_in) $(srcdir)/cmake/$@.in >$@
-aligned-config-version.cmake: cmake/aligned-config-version.cmake.in Makefile
-	$(AM_V_GEN)$(fill_in) $(srcdir)/cmake/$@.in >$@
+aligned-config.cmake: src/api/aligned-config.cmake.in Makefile
+	$(AM_V_GEN)$(fill_in) $(srcdir)/src/api/$@.in >$@
+aligned-config-version.cmake: src/api/aligned-config-version.cmake.in Makefile
+	$(AM_V_GEN)$(fill_in) $(srcdir)/src/api/$@.in >$@
 
 # ---- The static library ----
 
