@@ -83,14 +83,13 @@ static void print_rules(FILE *out, const struct rule *rules, size_t count)
     free(text);
 }
 
-/* The first `split` rules get an option of their own. */
-static void print_command(FILE *out, const char *launcher, const struct cure *cure, size_t split)
+static void print_launcher(FILE *out, const struct cure *cure, const char *launcher)
 {
     print_quoted(out, cure->needs_python_malloc ? "PYTHONMALLOC=malloc " : "", launcher);
-    print_rules(out, cure->rules.rule, split);
-    print_rules(out, cure->rules.rule + split, cure->rules.count - split);
-    for (char **option = command.launcher_words + 1; *option; option++)
-        print_quoted(out, " ", *option);
+}
+
+static void print_program(FILE *out)
+{
     fputs(" --", out);
     for (size_t at = 0; at < command.size; at += strlen(command.words + at) + 1)
         print_quoted(out, " ", command.words + at);
@@ -100,7 +99,11 @@ char *remedy_command(const struct cure *cure)
 {
     struct draft draft;
     draft_begin(&draft);
-    print_command(draft.out, command.launcher_words[0], cure, 0);
+    print_launcher(draft.out, cure, command.launcher_words[0]);
+    print_rules(draft.out, cure->rules.rule, cure->rules.count);
+    for (char **option = command.launcher_words + 1; *option; option++)
+        print_quoted(draft.out, " ", *option);
+    print_program(draft.out);
     return draft_end(&draft);
 }
 
@@ -108,6 +111,9 @@ void remedy_print_for_one(FILE *out, const struct finding *finding)
 {
     struct cure cure = cure_one(finding);
     fputs("  to run it as it is: ", out);
-    print_command(out, "aligned-run", &cure, cure.added.count);
+    print_launcher(out, &cure, "aligned-run");
+    print_rules(out, cure.added.rule, cure.added.count);
+    print_rules(out, cure.rules.rule + cure.added.count, cure.rules.count - cure.added.count);
+    print_program(out);
     fputc('\n', out);
 }
