@@ -2,7 +2,8 @@
  *
  * The arena comes first, then alignment, then size. Every function is thread-safe, and none is
  * async-signal-safe. Those that return an int return 0, or an error number that is also in errno.
- */
+ *
+ * A forked child must not use a private arena in which another thread was working at the fork. */
 #ifndef ALIGNED_ARENA_H
 #define ALIGNED_ARENA_H
 
@@ -21,7 +22,8 @@ extern "C" {
 
 typedef struct aligned_arena aligned_arena;
 
-/* Other processes may map the memory, at any address, and attach to the arena. */
+/* Other processes may map the memory, at any address, and attach to the arena. If one dies inside a
+ * call, the others carry on. That needs the kernel's robust futexes, which qemu-user lacks. */
 #define ALIGNED_ARENA_SHARED 1U
 
 /* Where a growing arena gets memory. Several threads may call it at once. Later releases only add
@@ -71,13 +73,14 @@ void aligned_arena_destroy(aligned_arena *arena);
 int aligned_arena_reset(aligned_arena *arena);
 
 /* These have the contracts of aligned_malloc, aligned_calloc and aligned_realloc. A shared arena
- * whose records were overwritten can also fail with ENOTRECOVERABLE. */
+ * whose records were overwritten can also fail with ENOTRECOVERABLE.
+ *
+ * They lack the attribute malloc, because a block can also be reached through the arena's memory.
+ */
 void *aligned_arena_malloc(aligned_arena *arena, size_t align, size_t size)
-    ALIGNED_ARENA_ATTRIBUTES(__malloc__, __alloc_align__(2), __alloc_size__(3),
-                             __warn_unused_result__);
+    ALIGNED_ARENA_ATTRIBUTES(__alloc_align__(2), __alloc_size__(3), __warn_unused_result__);
 void *aligned_arena_calloc(aligned_arena *arena, size_t align, size_t count, size_t size)
-    ALIGNED_ARENA_ATTRIBUTES(__malloc__, __alloc_align__(2), __alloc_size__(3, 4),
-                             __warn_unused_result__);
+    ALIGNED_ARENA_ATTRIBUTES(__alloc_align__(2), __alloc_size__(3, 4), __warn_unused_result__);
 void *aligned_arena_realloc(aligned_arena *arena, void *ptr, size_t align, size_t size)
     ALIGNED_ARENA_ATTRIBUTES(__alloc_align__(3), __alloc_size__(4), __warn_unused_result__);
 

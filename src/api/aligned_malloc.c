@@ -22,15 +22,24 @@ static void start_added_arena(void)
     added = &records.arena;
 }
 
+static const char *why_refused(const void *memory, size_t size, int error)
+{
+    if (error == ENOMEM)
+        return "there is no memory left to keep track of it";
+    if (!memory || size > TLSF_SIZE_MAX)
+        return "that is no memory";
+    return size < ARENA_PIECE_MIN ? "the least is 128 bytes"
+                                  : "it overlaps a block that was added before";
+}
+
 EXPORT void malloc_addblock(void *memory, size_t size)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start_added_arena);
-    if (aligned_arena_add(added, memory, size) == EINVAL)
+    int error = aligned_arena_add(added, memory, size);
+    if (error != 0)
         message_warn("malloc_addblock: ignoring %zu bytes at %p: %s", size, memory,
-                     !memory || size > TLSF_SIZE_MAX ? "that is no memory"
-                     : size < ARENA_PIECE_MIN        ? "the least is 128 bytes"
-                                                     : "it overlaps a block that was added before");
+                     why_refused(memory, size, error));
 }
 
 static NOINLINE void *allocate_slowly(size_t align, size_t size)
@@ -83,9 +92,8 @@ EXPORT void *aligned_realloc(void *ptr, size_t align, size_t size)
         return fail_with(EINVAL);
     if (dispatch_find_arena(ptr, &owner))
         return owner.functions->reallocate(owner.arena, ptr, align, size);
-    if (UNLIKELY(added))
-        return arena_overlaps(added, ptr, 1) ? arena_reallocate(added, ptr, align, size)
-                                             : move_to_added_blocks(ptr, align, size);
+    if (UNLIKELY(added) && !arena_is_known_to_serving_copy(ptr))
+        return move_to_added_blocks(ptr, align, size);
     return (main_arena_has_own(ptr) ? main_arena_reallocate : process_reallocate)(ptr, align, size);
 }
 

@@ -16,8 +16,7 @@
 static const struct services *registrar(void)
 {
     const struct services *services = link_to_serving_copy();
-    return services && services->size > offsetof(struct services, remove_arena_range) ? services
-                                                                                      : NULL;
+    return services && services->size > offsetof(struct services, is_arena_block) ? services : NULL;
 }
 
 static struct arena_range range_of(aligned_arena *arena, void *memory, size_t size)
@@ -35,6 +34,12 @@ bool arena_register(aligned_arena *arena, void *memory, size_t size, bool is_ano
                                                                              is_another_handle);
 }
 
+bool arena_is_known_to_serving_copy(const void *block)
+{
+    const struct services *services = registrar();
+    return services && services->is_arena_block(block);
+}
+
 bool arena_extend(aligned_arena *arena, void *memory, size_t size, bool is_from_source)
 {
     if (!arena_register(arena, memory, size, false))
@@ -47,8 +52,8 @@ void arena_forget_inner_arenas(aligned_arena *arena)
 {
     if (arena->kind == ARENA_SHARED)
         return;
-    FOR_EACH_PIECE(piece, arena)
-    arena_register(arena, tlsf_at(&arena->tlsf, piece->memory), (size_t)piece->size, false);
+    FOR_EACH_PIECE (piece, arena)
+        arena_register(arena, tlsf_at(&arena->tlsf, piece->memory), (size_t)piece->size, false);
 }
 
 /* ---- Sources ---- */
@@ -110,9 +115,9 @@ void arena_end(aligned_arena *arena)
 
 void *arena_grow_and_allocate(aligned_arena *arena, size_t align, size_t size)
 {
-    if (arena->kind == ARENA_SHARED || !arena->source.obtain ||
-        !arena_could_ever_serve(align, size))
+    if (!arena_can_grow(arena) || !arena_could_ever_serve(align, size))
         return NULL;
+    int saved_errno = errno;
     /* Another thread may take the new memory first. */
     for (;;) {
         size_t obtained = arena_piece_size_for(size, align);
@@ -125,6 +130,7 @@ void *arena_grow_and_allocate(aligned_arena *arena, size_t align, size_t size)
             release(&arena->source, memory, obtained);
             return fail_with(ENOMEM);
         }
+        errno = saved_errno;
         void *block = arena_allocate(arena, align, size);
         if (block)
             return block;
@@ -135,10 +141,15 @@ void *arena_reallocate(aligned_arena *arena, void *block, size_t align, size_t s
 {
     if (block && arena_resize_in_place(arena, block, align, size))
         return block;
+    int saved_errno = errno;
     void *moved = arena_serve(arena, align, size);
     if (moved && block) {
         memcpy(moved, block, min_size(arena_usable_size(arena, block), size));
         arena_free(arena, block);
+    } else if (block && arena_resize_in_place(arena, block, align, size)) {
+        /* The failed search merged the quick lists, which freed the room after the block. */
+        errno = saved_errno;
+        return block;
     }
     return moved;
 }

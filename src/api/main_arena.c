@@ -26,6 +26,9 @@ void *main_arena_allocate_slowly(size_t align, size_t size, unsigned flags)
 
 void *main_arena_reallocate(void *block, size_t align, size_t size)
 {
+    struct arena_range owner;
+    if (dispatch_find_arena(block, &owner))
+        return owner.functions->reallocate(owner.arena, block, align, size);
     return link_to_serving_copy() ? process_reallocate(block, align, size)
                                   : serve_from_own_heap(block, align, size, 0);
 }

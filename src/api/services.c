@@ -37,10 +37,16 @@ static void announce_aligned_malloc(void)
     dispatch_announce(ENTRY_ALIGNED_MALLOC);
 }
 
+static bool is_arena_block(const void *block)
+{
+    struct arena_range owner;
+    return dispatch_find_arena(block, &owner);
+}
+
 const struct services *services_offered(void)
 {
     static const struct services services = {
-        sizeof services,         allocate_zeroed,          reallocate,   get_stats,
-        announce_aligned_malloc, dispatch_add_arena_range, ranges_remove};
+        sizeof services,         allocate_zeroed,          reallocate,    get_stats,
+        announce_aligned_malloc, dispatch_add_arena_range, ranges_remove, is_arena_block};
     return startup_is_active() ? &services : NULL;
 }

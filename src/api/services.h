@@ -27,6 +27,7 @@ struct services {
     /* Release 0.1.0 ends here. See arena/ranges.h for these. */
     bool (*add_arena_range)(const struct arena_range *range, bool is_another_handle);
     void (*remove_arena_range)(const struct arena_range *range);
+    bool (*is_arena_block)(const void *block);
 };
 
 /* NULL unless this copy serves the process. */

@@ -64,8 +64,7 @@ ALWAYS_INLINE struct tlsf_block *live_block(struct aligned_arena *arena, enum ar
                                             void *data)
 {
     uint64_t header = tlsf_offset(&arena->tlsf, data) - TLSF_HEADER;
-    FOR_EACH_PIECE(piece, arena)
-    {
+    FOR_EACH_PIECE (piece, arena) {
         if (UNLIKELY((uintptr_t)(header - piece->pool_start) >= piece->pool_size - TLSF_HEADER))
             continue;
         struct tlsf_block *block = tlsf_block_of(data);
@@ -105,7 +104,9 @@ void *arena_allocate(struct aligned_arena *arena, size_t align, size_t size)
         add_live_bytes(arena, tlsf_size(block) - TLSF_HEADER);
     }
     arena_unlock(arena, hold);
-    return LIKELY(block) ? tlsf_data(block) : fail(ENOMEM);
+    if (LIKELY(block))
+        return tlsf_data(block);
+    return arena_can_grow(arena) ? NULL : fail(ENOMEM);
 }
 
 void arena_free(struct aligned_arena *arena, void *block)
@@ -158,8 +159,8 @@ bool arena_reset(struct aligned_arena *arena)
     if (arena->quick)
         memset(arena->quick, 0, sizeof *arena->quick);
     tlsf_clear(&arena->tlsf);
-    FOR_EACH_PIECE(piece, arena)
-    tlsf_add_pool(&arena->tlsf, arena_pool(arena, piece));
+    FOR_EACH_PIECE (piece, arena)
+        tlsf_add_pool(&arena->tlsf, arena_pool(arena, piece));
     arena->live = (struct tlsf_census){0, 0};
     arena->peak_bytes = 0;
     arena_unlock(arena, hold);

@@ -37,7 +37,7 @@ struct piece {
 };
 
 struct aligned_arena {
-    uint64_t magic;
+    _Alignas(8) uint64_t magic; /* 32-bit x86 would not pad the structure to where its piece lies */
     uint32_t version;
     uint32_t abi; /* the word size and C library, which decide what a mutex is */
     uint32_t kind;
@@ -109,7 +109,12 @@ static inline bool arena_could_ever_serve(size_t align, size_t size)
     return align <= TLSF_SIZE_MAX / 2 && size <= TLSF_SIZE_MAX - align - 4 * MIB;
 }
 
-/* NULL with errno set. */
+static inline bool arena_can_grow(const struct aligned_arena *arena)
+{
+    return arena->kind == ARENA_PRIVATE && arena->source.obtain;
+}
+
+/* NULL with errno set. If growing would help, errno is left for the caller to set. */
 void *arena_allocate(struct aligned_arena *arena, size_t align, size_t size);
 
 /* These abort unless the block is a live one of this arena. */

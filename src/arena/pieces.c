@@ -71,8 +71,7 @@ bool arena_overlaps(struct aligned_arena *arena, const void *memory, size_t size
 {
     bool overlaps = false;
     enum arena_hold hold = arena_lock(arena);
-    FOR_EACH_PIECE(piece, arena)
-    {
+    FOR_EACH_PIECE (piece, arena) {
         uintptr_t start = (uintptr_t)tlsf_at(&arena->tlsf, piece->memory);
         overlaps |= (uintptr_t)memory - start < piece->size || start - (uintptr_t)memory < size;
     }

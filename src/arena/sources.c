@@ -55,6 +55,10 @@ static void *map_transparent_huge_pages(size_t size)
 static void *obtain_huge_pages(void *unused, size_t size)
 {
     (void)unused;
+    if (size == 0 || size > PTRDIFF_MAX) {
+        errno = ENOMEM;
+        return NULL;
+    }
     void *memory = size % HUGE_PAGE_SIZE == 0 ? map(size, MAP_HUGETLB | MAP_HUGE_PAGE_SIZE) : NULL;
     return memory ? memory : map_transparent_huge_pages(round_up(size, os_page_size()));
 }
