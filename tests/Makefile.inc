@@ -9,6 +9,7 @@ library_tests = tests/scripts/exports.test tests/scripts/hosts.test tests/script
 	tests/scripts/variables.test tests/scripts/allocators.test tests/scripts/bad_frees.test \
 	tests/scripts/kernel_state.test tests/scripts/libc_names.test tests/scripts/meters.test \
 	tests/scripts/preloads.test tests/scripts/keep.test
+library_tests += tests/scripts/arenas.test
 launcher_tests = tests/scripts/install.test tests/scripts/launcher.test tests/scripts/programs.test \
 	tests/scripts/diagnose.test tests/scripts/inspection.test tests/scripts/report.test
 
@@ -100,6 +101,41 @@ tests_internal_fuzz_parse_SOURCES = tests/internal/fuzz_parse.c $(parse_sources)
 tests_internal_fuzz_parse_CFLAGS = $(test_cflags)
 tests_internal_fuzz_parse_LDFLAGS = -fsanitize=fuzzer
 tests_internal_fuzz_parse_LDADD = libcore.la
+
+# ---- Arenas ----
+
+check_PROGRAMS += tests/suites/arenas
+tests_suites_arenas_SOURCES = tests/suites/addblock.c tests/suites/arena_deaths.c \
+	tests/suites/arena_fixed.c tests/suites/arena_format.c tests/suites/arena_frees.c \
+	tests/suites/arena_growing.c tests/suites/arena_misuse.c tests/suites/arena_shared.c \
+	tests/support/arenas.c tests/support/arenas.h
+tests_suites_arenas_CFLAGS = $(test_cflags) $(CHECK_CFLAGS)
+tests_suites_arenas_LDFLAGS = $(test_ldflags)
+tests_suites_arenas_LDADD = tests/libsuite.la libaligned.la $(CHECK_LIBS)
+
+check_PROGRAMS += tests/model/arenas tests/internal/arena_model
+tests_model_arenas_CFLAGS = $(test_cflags)
+tests_model_arenas_LDFLAGS = $(test_ldflags)
+tests_model_arenas_LDADD = tests/libprobe.la libaligned.la
+tests_internal_arena_model_SOURCES = tests/model/arenas.c
+tests_internal_arena_model_CFLAGS = $(renamed_cflags)
+tests_internal_arena_model_LDFLAGS = $(world_ldflags)
+tests_internal_arena_model_LDADD = tests/libinternal.la tests/libprobe.la
+
+check_PROGRAMS += tests/hosts/arena_system
+tests_hosts_arena_system_CFLAGS = $(test_cflags)
+tests_hosts_arena_system_LDFLAGS = $(test_ldflags)
+tests_hosts_arena_system_LDADD = tests/libprobe.la libaligned.la
+
+check_LTLIBRARIES += tests/hosts/libarena_library.la
+tests_hosts_libarena_library_la_SOURCES = tests/hosts/arena_library.c
+tests_hosts_libarena_library_la_CFLAGS = $(test_cflags)
+tests_hosts_libarena_library_la_LDFLAGS = $(test_library_ldflags)
+tests_hosts_libarena_library_la_LIBADD = tests/libprobe.la libaligned.la
+
+# arenas.test compiles these, each in several ways.
+EXTRA_DIST += tests/hosts/arena_classes.cpp tests/hosts/arena_header.c tests/hosts/arena_user.c \
+	tests/hosts/macro_alone.c
 
 # ---- Unmodified programs ----
 
