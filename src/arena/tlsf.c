@@ -201,11 +201,11 @@ bool tlsf_resize_in_place(struct tlsf *tlsf, struct tlsf_block *block, size_t si
     struct tlsf_block *after = block_after(block, tlsf_size(block));
     if (size > tlsf_size(block) + (after->size_and_flags & TLSF_FREE ? tlsf_size(after) : 0))
         return false;
+    /* A free block that began so near the next header would write its links over that size. */
+    if (size + TLSF_HEADER == tlsf_size(block))
+        return true;
     uint64_t flags = block->size_and_flags & TLSF_FLAGS;
-    size_t room = absorb_next(tlsf, block);
-    /* First the whole room, as the new free block may overlap the old one's header. */
-    set_size(block, room, flags);
-    keep_front(tlsf, block, room, size, flags);
+    keep_front(tlsf, block, absorb_next(tlsf, block), size, flags);
     return true;
 }
 

@@ -123,6 +123,7 @@ START_TEST(survivors_carry_on_when_others_are_killed_at_random)
     /* Only the victims' own blocks are lost, and all that is free is nobody's. */
     struct aligned_arena_stats stats = stats_of(worker.arena);
     EXPECT(stats.live_blocks <= SLOTS + rounds * VICTIMS * (SLOTS + 1));
+    EXPECT(stats.live_bytes <= stats.live_blocks * 4 * BLOCK_MAX);
     EXPECT(stats.peak_bytes >= stats.live_bytes);
     fill_arena(worker.arena, 16, 64 * KIB);
     fill_arena(worker.arena, 16, 16);
