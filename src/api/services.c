@@ -41,6 +41,12 @@ static void announce_aligned_malloc(void)
     dispatch_announce(ENTRY_ALIGNED_MALLOC, RETURN_ADDRESS());
 }
 
+static bool is_arena_block(const void *block)
+{
+    struct arena_range owner;
+    return dispatch_find_arena(block, &owner);
+}
+
 static void announce_caller(unsigned entry, const void *caller)
 {
     dispatch_announce(entry, caller);
@@ -49,7 +55,7 @@ static void announce_caller(unsigned entry, const void *caller)
 #define SERVICES_WITH(announce)                                                                    \
     {                                                                                              \
         sizeof(struct services), allocate_zeroed, reallocate, get_stats, announce_aligned_malloc,  \
-            dispatch_add_arena_range, ranges_remove, announce                                      \
+            dispatch_add_arena_range, ranges_remove, is_arena_block, announce                      \
     }
 
 const struct services *services_offered(void)
