@@ -4,6 +4,7 @@
 #include "api/arena_memory.h"
 #include "api/main_arena.h"
 #include "api/request.h"
+#include "arena/quick.h"
 #include "arena/shared.h"
 #include "arena/sources.h"
 #include "base/message.h"
@@ -108,18 +109,29 @@ EXPORT int aligned_arena_get_stats(aligned_arena *arena, struct aligned_arena_st
 
 /* ---- Blocks ---- */
 
-/* Not inlined, so that the main arena's fast path needs no stack frame. */
-static NOINLINE void *allocate_in(aligned_arena *arena, size_t align, size_t size)
+/* Not inlined, so that the fast paths need no stack frame. */
+static NOINLINE void *allocate_slowly(aligned_arena *arena, size_t align, size_t size,
+                                      const void *caller)
 {
-    return LIKELY(arena) ? arena_serve(arena, align, size) : fail_with(EINVAL);
+    if (UNLIKELY(!arena || !is_valid_request(align, size)))
+        return fail_with(EINVAL);
+    return arena == &main_arena ? main_arena_allocate_slowly(align, size, 0, caller)
+                                : arena_serve(arena, align, size);
+}
+
+ALWAYS_INLINE void *allocate(aligned_arena *arena, size_t align, size_t size)
+{
+    void *block = NULL;
+    if (arena == &main_arena)
+        block = main_arena_allocate_quickly(align, size);
+    else if (LIKELY(arena))
+        block = arena_allocate_quickly(arena, align, size);
+    return LIKELY(block) ? block : allocate_slowly(arena, align, size, RETURN_ADDRESS());
 }
 
 EXPORT void *aligned_arena_malloc(aligned_arena *arena, size_t align, size_t size)
 {
-    if (UNLIKELY(!is_valid_request(align, size)))
-        return fail_with(EINVAL);
-    return arena == &main_arena ? main_arena_allocate(align, size)
-                                : allocate_in(arena, align, size);
+    return allocate(arena, align, size);
 }
 
 EXPORT void *aligned_arena_calloc(aligned_arena *arena, size_t align, size_t count, size_t size)
@@ -129,8 +141,7 @@ EXPORT void *aligned_arena_calloc(aligned_arena *arena, size_t align, size_t cou
         return fail_with(EINVAL);
     if (arena == &main_arena && total > SMALL_MAX)
         return main_arena_allocate_slowly(align, total, BLOCK_ZEROED, RETURN_ADDRESS());
-    void *block =
-        arena == &main_arena ? main_arena_allocate(align, total) : allocate_in(arena, align, total);
+    void *block = allocate(arena, align, total);
     return block ? memset(block, 0, total) : NULL;
 }
 
@@ -142,12 +153,18 @@ EXPORT void *aligned_arena_realloc(aligned_arena *arena, void *ptr, size_t align
                                 : arena_reallocate(arena, ptr, align, size);
 }
 
+static NOINLINE void free_slowly(aligned_arena *arena, void *block)
+{
+    if (block && !arena)
+        message_abort("aligned_arena_free with no arena", block);
+    if (block)
+        arena_free(arena, block);
+}
+
 EXPORT void aligned_arena_free(aligned_arena *arena, void *ptr)
 {
     if (arena == &main_arena)
         main_arena_free(ptr);
-    else if (LIKELY(ptr && arena))
-        arena_free(arena, ptr);
-    else if (ptr)
-        message_abort("aligned_arena_free with no arena", ptr);
+    else if (UNLIKELY(!arena || !arena_free_quickly(arena, ptr)))
+        free_slowly(arena, ptr);
 }

@@ -13,11 +13,13 @@ bool main_arena_has_own(const void *block);
 
 void main_arena_free_slowly(void *block);
 
-ALWAYS_INLINE void *main_arena_allocate(size_t align, size_t size)
+/* A block from this thread's cache, or NULL. This one takes any arguments. */
+ALWAYS_INLINE void *main_arena_allocate_quickly(size_t align, size_t size)
 {
-    void *block = pop_within(size, align, ACQUIRE(routing.direct_below),
-                             ACQUIRE(routing.direct_medium_below));
-    return LIKELY(block) ? block : main_arena_allocate_slowly(align, size, 0, RETURN_ADDRESS());
+    if (UNLIKELY((align & (align - 1)) != 0))
+        return NULL;
+    return pop_within(size, align, ACQUIRE(routing.direct_below),
+                      ACQUIRE(routing.direct_medium_below));
 }
 
 /* Takes any block of the process, and NULL. */

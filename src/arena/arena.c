@@ -1,33 +1,12 @@
-/* An arena's blocks: checks, quick lists and statistics around tlsf.c. */
+/* An arena's blocks: checks and statistics around tlsf.c. */
 #include "arena/locking.h"
+#include "arena/quick.h"
 #include "base/message.h"
 
 #include <errno.h>
 #include <string.h>
 
 /* ---- With the lock held ---- */
-
-/* A waiting block has a link where its seal was. To tlsf.c it is still live. */
-ALWAYS_INLINE bool quick_push(struct quick_lists *quick, struct tlsf_block *block)
-{
-    size_t list = tlsf_size(block) / TLSF_HEADER;
-    if (!quick || list >= COUNT_OF(quick->head) || quick->depth[list] == QUICK_DEPTH)
-        return false;
-    block->next = (uintptr_t)quick->head[list];
-    quick->head[list] = block;
-    quick->depth[list]++;
-    return true;
-}
-
-ALWAYS_INLINE struct tlsf_block *quick_pop(struct quick_lists *quick, size_t list, size_t align)
-{
-    struct tlsf_block *block = quick && list < COUNT_OF(quick->head) ? quick->head[list] : NULL;
-    if (!block || !is_aligned(tlsf_data(block), align))
-        return NULL;
-    quick->head[list] = (struct tlsf_block *)(uintptr_t)block->next;
-    quick->depth[list]--;
-    return block;
-}
 
 static void merge_quick_lists(struct aligned_arena *arena)
 {
@@ -44,13 +23,6 @@ static NOINLINE struct tlsf_block *cut_block(struct aligned_arena *arena, size_t
         return block;
     merge_quick_lists(arena);
     return tlsf_allocate(&arena->tlsf, size, align);
-}
-
-ALWAYS_INLINE void add_live_bytes(struct aligned_arena *arena, uint64_t bytes)
-{
-    arena->live.bytes += bytes;
-    if (arena->live.bytes > arena->peak_bytes)
-        arena->peak_bytes = arena->live.bytes;
 }
 
 static COLD _Noreturn void refuse(struct aligned_arena *arena, enum arena_hold hold,
@@ -157,7 +129,8 @@ bool arena_reset(struct aligned_arena *arena)
     if (hold == HOLD_FAILED)
         return false;
     if (arena->quick)
-        memset(arena->quick, 0, sizeof *arena->quick);
+        *arena->quick = (struct quick_lists){.first_data = arena->quick->first_data,
+                                             .data_span = arena->quick->data_span};
     tlsf_clear(&arena->tlsf);
     FOR_EACH_PIECE (piece, arena)
         tlsf_add_pool(&arena->tlsf, arena_pool(arena, piece));

@@ -22,6 +22,9 @@ enum arena_kind { ARENA_PRIVATE = 1, ARENA_SHARED, ARENA_MAIN };
 #define QUICK_DEPTH 8
 
 struct quick_lists {
+    /* Where the data of a block in the newest piece can start. */
+    uintptr_t first_data;
+    size_t data_span;
     struct tlsf_block *head[QUICK_SIZE_MAX / TLSF_HEADER + 1];
     uint8_t depth[QUICK_SIZE_MAX / TLSF_HEADER + 1];
 };

@@ -31,6 +31,10 @@ static struct piece *add_piece(struct aligned_arena *arena, void *memory, size_t
     };
     tlsf_add_pool(tlsf, arena_pool(arena, piece));
     arena->newest_piece = tlsf_offset(tlsf, piece);
+    if (arena->quick) {
+        arena->quick->first_data = (uintptr_t)start + TLSF_HEADER;
+        arena->quick->data_span = (size_t)piece->pool_size - TLSF_HEADER;
+    }
     POKE(arena->capacity, arena->capacity + size);
     return piece;
 }

@@ -166,7 +166,8 @@ static struct tlsf_block *find(const struct tlsf *tlsf, size_t size, size_t alig
     return block ? block : head_that_fits(tlsf, last_used_list(tlsf), size, align);
 }
 
-struct tlsf_block *tlsf_allocate(struct tlsf *tlsf, size_t size, size_t align)
+__attribute__((flatten)) struct tlsf_block *tlsf_allocate(struct tlsf *tlsf, size_t size,
+                                                          size_t align)
 {
     struct tlsf_block *found = find(tlsf, size, align);
     if (!found)
@@ -185,7 +186,7 @@ static size_t absorb_next(struct tlsf *tlsf, struct tlsf_block *block)
     return tlsf_size(block) + (after->size_and_flags & TLSF_FREE ? unlist(tlsf, after) : 0);
 }
 
-void tlsf_free(struct tlsf *tlsf, struct tlsf_block *block)
+__attribute__((flatten)) void tlsf_free(struct tlsf *tlsf, struct tlsf_block *block)
 {
     size_t size = absorb_next(tlsf, block);
     block->seal = 0;

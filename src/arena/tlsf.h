@@ -64,16 +64,23 @@ ALWAYS_INLINE struct tlsf_block *tlsf_block_of(void *data)
     return (struct tlsf_block *)((char *)data - TLSF_HEADER);
 }
 
+ALWAYS_INLINE uint64_t tlsf_seal(const struct tlsf *tlsf, const struct tlsf_block *block,
+                                 size_t size)
+{
+    return tlsf->secret ^ tlsf_offset(tlsf, block) ^ (uint64_t)size << 20;
+}
+
 ALWAYS_INLINE uint64_t tlsf_seal_for(const struct tlsf *tlsf, const struct tlsf_block *block)
 {
-    return tlsf->secret ^ tlsf_offset(tlsf, block) ^ (uint64_t)tlsf_size(block) << 20;
+    return tlsf_seal(tlsf, block, tlsf_size(block));
 }
 
 /* The size of the block for a request. Padding it to a small alignment keeps the next block aligned
  * too, where the gap would be too small to use. */
 ALWAYS_INLINE size_t tlsf_size_for(size_t size, size_t align)
 {
-    return round_up(size + TLSF_HEADER, max_size(min_size(align, CACHE_LINE), TLSF_HEADER));
+    size_t padding = (align - 1) % CACHE_LINE | (TLSF_HEADER - 1);
+    return (size + TLSF_HEADER + padding) & ~padding;
 }
 
 /* How many lists it needs for a pool of this size. */

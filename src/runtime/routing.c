@@ -66,7 +66,7 @@ static void open_heap_paths(bool is_open)
     PUBLISH(routing.ruled_below, is_open && (has_offsets || !by_size) ? SMALL_MAX : 0);
     POKE(routing.free_window, window);
     POKE(routing.delete_window, state.owns_operators ? window : 0);
-    POKE(routing.classes_give_sizes, is_open && !has_offsets);
+    POKE(routing.classes_give_sizes, !state.has_arenas && is_open && !has_offsets);
 
     bool is_direct = state.has_own_heap || (is_open && state.owns_operators);
     PUBLISH(routing.direct_below, is_direct && routing.ignores_callers ? SMALL_MAX : 0);
