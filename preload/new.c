@@ -115,10 +115,16 @@ CACHE_ALIGNED void *new_array(size_t size)
     return LIKELY(block) ? block : new_array_slowly(size, RETURN_ADDRESS());
 }
 
+static NOINLINE void *new_by_caller_slowly(size_t size, const void *caller)
+{
+    void *block = callers_pop_medium(size, caller);
+    return block ? block : new_object_slowly(size, caller);
+}
+
 CACHE_ALIGNED void *new_by_caller(size_t size)
 {
     void *block = callers_pop(size, RETURN_ADDRESS());
-    return LIKELY(block) ? block : new_object_slowly(size, RETURN_ADDRESS());
+    return LIKELY(block) ? block : new_by_caller_slowly(size, RETURN_ADDRESS());
 }
 
 void *new_aligned(size_t size, size_t align)

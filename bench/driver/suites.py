@@ -80,6 +80,10 @@ def all_suites(build: Path, ours: list[Contender], peers: list[Contender]) -> li
     tunable = Contender("glibc tunable", variables={"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"})
     on_libc = [ours[0], GLIBC, *peers]
     counting = replace(ours[0].with_variables(ALIGNED_REPORT="/dev/null"), name="counting")
+
+    def under_rule(rule: str) -> Contender:
+        return replace(ours[0].with_variables(ALIGNED_MIN_ALIGN=rule), name=f"-a {rule}")
+
     plain_patterns = "churn-plain trees small-realloc small-calloc mid-buffers"
     return [
         Suite(
@@ -112,6 +116,12 @@ def all_suites(build: Path, ours: list[Contender], peers: list[Contender]) -> li
             "Counting, as for the report",
             cases("churn-plain churn-64 trees"),
             [counting, replace(ours[0], ours=False)],
+        ),
+        Suite(
+            "by-library",
+            "A rule for the calling library, and for another",
+            cases("churn-plain trees small-realloc small-calloc mid-buffers pair"),
+            [under_rule("32:workload"), under_rule("32:libother"), replace(ours[0], ours=False)],
         ),
         Suite(
             "aligned",

@@ -12,13 +12,28 @@ struct callers callers;
 static atomic_uint column_rules[COLUMNS];
 enum { TAKEN = 1 << RULES_MAX };
 
+static bool is_heaps_step(size_t end, size_t width)
+{
+    return settings.backend_below == 0 ||
+           (end >= width && end - width >= settings.backend_below - 1);
+}
+
 /* Until this is done, other threads read CLASS_NONE and take the slow path. */
 static void fill_column(size_t column, rule_set libraries)
 {
-    for (size_t end = 0; end <= SMALL_MAX && !settings.passthrough; end += SMALL_STEP) {
-        if (settings.backend_below == 0 || end >= settings.backend_below + SMALL_STEP - 1)
+    for (size_t end = 0; end <= SMALL_MAX; end += SMALL_STEP) {
+        if (is_heaps_step(end, SMALL_STEP))
             POKE(callers.plain[end + column], classes_for_small_step(end, true, libraries));
         POKE(callers.aligned[end + column], classes_for_small_step(end, false, libraries));
+    }
+    for (size_t step = SMALL_MAX / MEDIUM_STEP; step < COUNT_OF(callers.medium_plain); step++) {
+        size_t end = (step + 1) * MEDIUM_STEP;
+        if (is_heaps_step(end, MEDIUM_STEP))
+            POKE(callers.medium_plain[step][column],
+                 classes_for_medium_step(end, true, false, libraries));
+        for (size_t row = 0; row < COUNT_OF(callers.medium_aligned); row++)
+            POKE(callers.medium_aligned[row][step][column],
+                 classes_for_medium_step(end, false, row == 1, libraries));
     }
 }
 
@@ -77,6 +92,16 @@ static void *from_backend(size_t size, unsigned flags)
     return flags & BLOCK_ZEROED ? backend.allocate_zeroed(1, size) : backend.allocate(size);
 }
 
+/* NULL unless both blocks are small, and the cache can do it all. */
+static void *resize_by_column(void *old, size_t size, const void *caller)
+{
+    uintptr_t column = callers_column(caller);
+    if (size >= ACQUIRE(routing.ruled_below) || column >= COLUMNS)
+        return NULL;
+    return dispatch_resize_to_class(old, size,
+                                    PEEK(callers.plain[round_up(size, SMALL_STEP) + column]));
+}
+
 void *dispatch_for_caller(void *old, size_t size, size_t align, enum entry entry,
                           const void *caller)
 {
@@ -90,6 +115,7 @@ void *dispatch_for_caller(void *old, size_t size, size_t align, enum entry entry
     if (old) {
         if (libraries == 0)
             return dispatch_resize_for_others(old, size, align, entry);
+        block = align == 0 ? resize_by_column(old, size, caller) : NULL;
     } else if (align == 0 && size < ACQUIRE(routing.backend_below)) {
         block = from_backend(size, flags);
     } else if (small_below != 0 && (flags == 0 || size < small_below)) {
@@ -104,7 +130,8 @@ void *dispatch_for_caller(void *old, size_t size, size_t align, enum entry entry
 /* Not inlined, so that the fast paths keep their registers. */
 static NOINLINE void *malloc_slowly(size_t size, const void *caller)
 {
-    return dispatch_for_caller(NULL, size, 0, ENTRY_MALLOC, caller);
+    void *block = callers_pop_medium(size, caller);
+    return block ? block : dispatch_for_caller(NULL, size, 0, ENTRY_MALLOC, caller);
 }
 
 CACHE_ALIGNED void *callers_malloc(size_t size)
@@ -131,19 +158,29 @@ void *callers_calloc(size_t count, size_t size)
     return LIKELY(block) ? memset(block, 0, total) : standard_calloc_other(total, RETURN_ADDRESS());
 }
 
+/* As pop_within. */
+ALWAYS_INLINE void *pop_aligned(size_t size, size_t align, const void *caller)
+{
+    size_t last = (size - 1) | (align - 1);
+    size_t small_below = PEEK(routing.ruled_below);
+    uintptr_t column = callers_column(caller);
+    if (UNLIKELY(column >= COLUMNS))
+        return NULL;
+    if (LIKELY(last < small_below))
+        return pop_for(size, PEEK(callers.aligned[(last | (SMALL_STEP - 1)) + 1 + column]), true);
+    if (small_below == 0 || last >= MEDIUM_MAX || align > GRANULE)
+        return NULL;
+    return pop_for(
+        size, PEEK(callers.medium_aligned[align > CACHE_LINE][last / MEDIUM_STEP][column]), false);
+}
+
 CACHE_ALIGNED int callers_posix_memalign(void **result, size_t align, size_t size)
 {
     if (LIKELY((align & (align - 1)) == 0 && align >= sizeof(void *))) {
-        /* Size 0 wraps, and so takes the slow path. */
-        size_t last = (size - 1) | (align - 1);
-        uintptr_t column = callers_column(RETURN_ADDRESS());
-        if (LIKELY(last < PEEK(routing.ruled_below)) && LIKELY(column < COLUMNS)) {
-            const uint8_t *row = &callers.aligned[(last | (SMALL_STEP - 1)) + 1];
-            void *block = pop_for(size, PEEK(row[column]), true);
-            if (LIKELY(block)) {
-                *result = block;
-                return 0;
-            }
+        void *block = pop_aligned(size, align, RETURN_ADDRESS());
+        if (LIKELY(block)) {
+            *result = block;
+            return 0;
         }
     }
     return standard_posix_memalign_slowly(result, align, size, RETURN_ADDRESS());

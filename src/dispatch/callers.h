@@ -14,6 +14,9 @@
 extern HIDDEN struct callers {
     _Alignas(COLUMNS) uint8_t plain[SMALL_MAX + COLUMNS];
     uint8_t aligned[SMALL_MAX + COLUMNS];
+    uint8_t medium_plain[MEDIUM_MAX / MEDIUM_STEP][COLUMNS];
+    /* As in struct class_tables. */
+    uint8_t medium_aligned[2][MEDIUM_MAX / MEDIUM_STEP][COLUMNS];
     /* Indexed by the low bits of a return address. Each is that address XOR its column, so one load
      * gives both, and XOR with any other address of that index gives no column. */
     uintptr_t sites[CALL_SITES];
@@ -33,6 +36,16 @@ ALWAYS_INLINE void *callers_pop(size_t size, const void *caller)
         return NULL;
     const uint8_t *row = (const uint8_t *)round_up((uintptr_t)callers.plain + size, SMALL_STEP);
     return pop_for(size, PEEK(row[column]), true);
+}
+
+/* The same for a medium block. */
+ALWAYS_INLINE void *callers_pop_medium(size_t size, const void *caller)
+{
+    uintptr_t column = callers_column(caller);
+    if (size <= SMALL_MAX || size > MEDIUM_MAX || column >= COLUMNS ||
+        PEEK(routing.ruled_below) == 0)
+        return NULL;
+    return pop_for(size, PEEK(callers.medium_plain[(size - 1) / MEDIUM_STEP][column]), false);
 }
 
 /* Versions of the standard functions with that fast path. The ordinary ones also obey the rules,

@@ -152,3 +152,16 @@ void *dispatch_resize_for_others(void *block, size_t size, size_t align, enum en
 {
     return resize(block, size, align, entry, &routing.ruled_below);
 }
+
+void *dispatch_resize_to_class(void *block, size_t size, size_t new_class)
+{
+    size_t size_class = page_map_class(block);
+    if (!is_live_small_block(size_class, block))
+        return NULL;
+    if (new_class == size_class) {
+        UNPOISON(block, size);
+        return block;
+    }
+    void *moved = pop_for(size, new_class, true);
+    return moved ? move(moved, block, min_size(size, size_classes.bytes[size_class])) : NULL;
+}

@@ -17,6 +17,8 @@ void dispatch_free_other(void *block);
 void *dispatch_resize(void *block, size_t size, size_t align, enum entry entry);
 /* The same under rules with a library, for a caller that none of them names. */
 void *dispatch_resize_for_others(void *block, size_t size, size_t align, enum entry entry);
+/* Keeps a small block in the class, or moves it there. NULL if that takes the slow path. */
+void *dispatch_resize_to_class(void *block, size_t size, size_t new_class);
 
 /* Unless routing.ignores_callers, every call that misses its fast path must come here instead. It
  * allocates if `old` is NULL, and zeroes if the entry point does. */

@@ -26,7 +26,8 @@ bool ruled_to_cache(void *block)
         const struct rule *rule = &settings.rules.rule[i];
         size_t shift = shift_for(rule->align, rule->offset);
         char *base = (char *)block - shift;
-        /* The alignment keeps the base in this granule. The push checks that a block starts there. */
+        /* The alignment keeps the base in this granule. The push checks that a block starts there.
+         */
         if (shift != 0 && rule->align <= GRANULE && is_aligned(base, rule->align) &&
             shift < size_classes.bytes[size_class] && push_for(size_class, base))
             return true;

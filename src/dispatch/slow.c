@@ -44,10 +44,16 @@ static void *serve(void *old, size_t size, size_t align, unsigned flags, enum en
     return block;
 }
 
+static NOINLINE void *allocate_by_rule(size_t size, size_t align, enum entry entry)
+{
+    void *block = ruled_from_cache(size, align, 0);
+    return block ? block : serve(NULL, size, align, 0, entry, 0);
+}
+
 void *dispatch_allocate_slowly(size_t size, size_t align, enum entry entry)
 {
-    void *block = UNLIKELY(ACQUIRE(routing.ruled_below)) ? ruled_from_cache(size, align, 0) : NULL;
-    return block ? block : serve(NULL, size, align, 0, entry, 0);
+    return UNLIKELY(ACQUIRE(routing.ruled_below)) ? allocate_by_rule(size, align, entry)
+                                                  : serve(NULL, size, align, 0, entry, 0);
 }
 
 void *dispatch_allocate_zeroed(size_t size, size_t align, enum entry entry)
@@ -74,16 +80,22 @@ void *dispatch_serve(void *block, size_t size, size_t align, unsigned flags, enu
     return serve(block, size, align, flags, entry, libraries);
 }
 
-void dispatch_free_slowly(void *block)
+static NOINLINE void release(void *block)
 {
     if (!block || dispatch_free_in_arena(block) || reserve_owns(block) || !startup_ensure())
-        return;
-    if (UNLIKELY(ACQUIRE(routing.ruled_below)) && ruled_to_cache(block))
         return;
     int saved_errno = errno;
     decay_keep_going();
     routing_mode()->release(block);
     errno = saved_errno;
+}
+
+void dispatch_free_slowly(void *block)
+{
+    /* An arena's block may lie in a heap block, just where a shifted one would. */
+    if (LIKELY(!ACQUIRE(routing.ruled_below)) || LOAD_RELAXED(ranges_were_used) ||
+        !ruled_to_cache(block))
+        release(block);
 }
 
 size_t dispatch_usable_size(void *block)

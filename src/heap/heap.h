@@ -48,8 +48,8 @@ bool heap_is_block_start(const void *pointer);
 bool heap_is_large_block(const void *pointer);
 bool heap_is_on_huge_pages(const void *pointer);
 
-/* Whether a block starts at `base` and reaches `inner`. Both may be any pointers, but `base` must be
- * aligned to more than the distance between them. */
+/* Whether a block starts at `base` and reaches `inner`. Both may be any pointers, but `base` must
+ * be aligned to more than the distance between them. */
 bool heap_block_holds(const char *base, const char *inner);
 
 /* For a pointer that the heap does not own, in a process where nobody else allocates. Aborts if it

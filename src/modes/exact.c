@@ -47,7 +47,8 @@ static struct request with_padding(struct request request)
 {
     size_t align = request.align;
     bool overflows = align > HEAP_REQUEST_MAX / 4 || request.size > HEAP_REQUEST_MAX - 3 * align;
-    request.size = overflows ? SIZE_MAX : max_size(request.size, request.offset + 1) + padding_for(&request);
+    request.size =
+        overflows ? SIZE_MAX : max_size(request.size, request.offset + 1) + padding_for(&request);
     request.align = 2 * align;
     request.offset = 0;
     request.for_backend = false;

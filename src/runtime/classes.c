@@ -36,9 +36,10 @@ uint8_t classes_for_small_step(size_t end, bool is_plain, rule_set libraries)
     return size_class_is_small(size_class) ? size_class : CLASS_NONE;
 }
 
-uint8_t classes_for_medium_step(size_t end, bool is_plain, size_t align)
+uint8_t classes_for_medium_step(size_t end, bool is_plain, bool is_wide, rule_set libraries)
 {
-    return class_for_step(end, MEDIUM_STEP, align, is_plain, 0);
+    size_t align = is_wide ? 2 * (size_t)CACHE_LINE : MALLOC_ALIGN;
+    return class_for_step(end, MEDIUM_STEP, align, is_plain, libraries);
 }
 
 size_t classes_uniform_align(void)

@@ -24,9 +24,8 @@ static void fill_tables(struct class_tables *tables, bool is_plain)
         POKE(tables->small[step], classes_for_small_step(step * SMALL_STEP, is_plain, 0));
     for (size_t step = SMALL_MAX / MEDIUM_STEP; step < COUNT_OF(tables->medium[0]); step++) {
         size_t end = (step + 1) * MEDIUM_STEP;
-        POKE(tables->medium[0][step], classes_for_medium_step(end, is_plain, MALLOC_ALIGN));
-        POKE(tables->medium[1][step],
-             classes_for_medium_step(end, is_plain, 2 * (size_t)CACHE_LINE));
+        for (size_t row = 0; row < COUNT_OF(tables->medium); row++)
+            POKE(tables->medium[row][step], classes_for_medium_step(end, is_plain, row == 1, 0));
     }
 }
 

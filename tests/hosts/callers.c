@@ -1,6 +1,7 @@
 /* callers STEP...: prints which calls the rules reach, first in the program and then in each
  * plug-in that a step names. A plug-in is unloaded before the next is loaded, so they mostly share
- * their addresses. The step "fork" tries it again in a child, while a thread holds the loader's lock. */
+ * their addresses. The step "fork" tries it again in a child, while a thread holds the loader's
+ * lock. */
 #include "every_call.h"
 #include "ruled.h"
 

@@ -21,8 +21,10 @@ void *new_nothrow(size_t size, const void *tag) OPERATOR("_Znw" SIZE_T NOTHROW);
 void *new_array_nothrow(size_t size, const void *tag) OPERATOR("_Zna" SIZE_T NOTHROW);
 void *new_aligned(size_t size, size_t align) OPERATOR("_Znw" SIZE_T ALIGNED);
 void *new_array_aligned(size_t size, size_t align) OPERATOR("_Zna" SIZE_T ALIGNED);
-void *new_aligned_nothrow(size_t size, size_t align, const void *tag) OPERATOR("_Znw" SIZE_T ALIGNED NOTHROW);
-void *new_array_aligned_nothrow(size_t size, size_t align, const void *tag) OPERATOR("_Zna" SIZE_T ALIGNED NOTHROW);
+void *new_aligned_nothrow(size_t size, size_t align, const void *tag)
+    OPERATOR("_Znw" SIZE_T ALIGNED NOTHROW);
+void *new_array_aligned_nothrow(size_t size, size_t align, const void *tag)
+    OPERATOR("_Zna" SIZE_T ALIGNED NOTHROW);
 void delete_object(void *block) OPERATOR("_ZdlPv");
 
 /* These are there only if libaligned.so is. */
@@ -34,11 +36,31 @@ void delete_object(void *block) OPERATOR("_ZdlPv");
 #pragma weak aligned_arena_calloc
 
 enum call {
-    MALLOC, CALLOC, REALLOC_NULL, REALLOC_UP, REALLOC_DOWN, REALLOCARRAY,
-    NEW, NEW_ARRAY, NEW_NOTHROW, NEW_ARRAY_NOTHROW,
-    NEW_ALIGNED, NEW_ARRAY_ALIGNED, NEW_ALIGNED_NOTHROW, NEW_ARRAY_ALIGNED_NOTHROW,
-    POSIX_MEMALIGN, MEMALIGN, ALIGNED_ALLOC, VALLOC, PVALLOC,
-    API_MALLOC, API_CALLOC, API_REALLOC, API_STORE, ARENA_MALLOC, ARENA_CALLOC,
+    MALLOC,
+    CALLOC,
+    REALLOC_NULL,
+    REALLOC_UP,
+    REALLOC_DOWN,
+    REALLOCARRAY,
+    NEW,
+    NEW_ARRAY,
+    NEW_NOTHROW,
+    NEW_ARRAY_NOTHROW,
+    NEW_ALIGNED,
+    NEW_ARRAY_ALIGNED,
+    NEW_ALIGNED_NOTHROW,
+    NEW_ARRAY_ALIGNED_NOTHROW,
+    POSIX_MEMALIGN,
+    MEMALIGN,
+    ALIGNED_ALLOC,
+    VALLOC,
+    PVALLOC,
+    API_MALLOC,
+    API_CALLOC,
+    API_REALLOC,
+    API_STORE,
+    ARENA_MALLOC,
+    ARENA_CALLOC,
     CALL_COUNT
 };
 enum { ASKED = 32, BLOCKS = 24 };
@@ -57,31 +79,58 @@ static void *allocate(enum call call, size_t size)
 {
     void *block = NULL;
     switch (call) {
-    case MALLOC: return malloc(size);
-    case CALLOC: block = calloc(1, size); REQUIRE(block && is_all_zero(block, size)); return block;
-    case REALLOC_NULL: return realloc(opaque_pointer(NULL), size);
-    case REALLOC_UP: return grown(size / 2, size);
-    case REALLOC_DOWN: return grown(size + 20, size);
-    case REALLOCARRAY: return reallocarray(malloc(1), 1, size);
-    case NEW: return new_object(size);
-    case NEW_ARRAY: return new_array(size);
-    case NEW_NOTHROW: return new_nothrow(size, "");
-    case NEW_ARRAY_NOTHROW: return new_array_nothrow(size, "");
-    case NEW_ALIGNED: return new_aligned(size, ASKED);
-    case NEW_ARRAY_ALIGNED: return new_array_aligned(size, ASKED);
-    case NEW_ALIGNED_NOTHROW: return new_aligned_nothrow(size, ASKED, "");
-    case NEW_ARRAY_ALIGNED_NOTHROW: return new_array_aligned_nothrow(size, ASKED, "");
-    case POSIX_MEMALIGN: return posix_memalign(&block, ASKED, size) == 0 ? block : NULL;
-    case MEMALIGN: return memalign(ASKED, size);
-    case ALIGNED_ALLOC: return aligned_alloc(ASKED, size);
-    case VALLOC: return valloc(size);
-    case PVALLOC: return pvalloc(size);
-    case API_MALLOC: return aligned_malloc(ASKED, size);
-    case API_CALLOC: return aligned_calloc(ASKED, 1, size);
-    case API_REALLOC: return aligned_realloc(malloc(1), ASKED, size);
-    case API_STORE: return aligned_store_block(&block, ASKED, size) == 0 ? block : NULL;
-    case ARENA_MALLOC: return aligned_arena_malloc(aligned_arena_main(), ASKED, size);
-    default: return aligned_arena_calloc(aligned_arena_main(), ASKED, 1, size);
+    case MALLOC:
+        return malloc(size);
+    case CALLOC:
+        block = calloc(1, size);
+        REQUIRE(block && is_all_zero(block, size));
+        return block;
+    case REALLOC_NULL:
+        return realloc(opaque_pointer(NULL), size);
+    case REALLOC_UP:
+        return grown(size / 2, size);
+    case REALLOC_DOWN:
+        return grown(size + 20, size);
+    case REALLOCARRAY:
+        return reallocarray(malloc(1), 1, size);
+    case NEW:
+        return new_object(size);
+    case NEW_ARRAY:
+        return new_array(size);
+    case NEW_NOTHROW:
+        return new_nothrow(size, "");
+    case NEW_ARRAY_NOTHROW:
+        return new_array_nothrow(size, "");
+    case NEW_ALIGNED:
+        return new_aligned(size, ASKED);
+    case NEW_ARRAY_ALIGNED:
+        return new_array_aligned(size, ASKED);
+    case NEW_ALIGNED_NOTHROW:
+        return new_aligned_nothrow(size, ASKED, "");
+    case NEW_ARRAY_ALIGNED_NOTHROW:
+        return new_array_aligned_nothrow(size, ASKED, "");
+    case POSIX_MEMALIGN:
+        return posix_memalign(&block, ASKED, size) == 0 ? block : NULL;
+    case MEMALIGN:
+        return memalign(ASKED, size);
+    case ALIGNED_ALLOC:
+        return aligned_alloc(ASKED, size);
+    case VALLOC:
+        return valloc(size);
+    case PVALLOC:
+        return pvalloc(size);
+    case API_MALLOC:
+        return aligned_malloc(ASKED, size);
+    case API_CALLOC:
+        return aligned_calloc(ASKED, 1, size);
+    case API_REALLOC:
+        return aligned_realloc(malloc(1), ASKED, size);
+    case API_STORE:
+        return aligned_store_block(&block, ASKED, size) == 0 ? block : NULL;
+    case ARENA_MALLOC:
+        return aligned_arena_malloc(aligned_arena_main(), ASKED, size);
+    default:
+        return aligned_arena_calloc(aligned_arena_main(), ASKED, 1, size);
     }
 }
 
