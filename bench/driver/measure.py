@@ -1,6 +1,7 @@
 """Runs one case under one contender."""
 
 import os
+import re
 import signal
 import statistics
 import subprocess
@@ -61,8 +62,9 @@ def measure(case: Case, contender: Contender) -> Result:
             text=True,
         )
         elapsed = time.perf_counter() - started
-        if run.returncode != 0 or run.stderr:
-            return Result(failure=describe_failure(run.returncode, run.stderr))
+        errors = re.sub(r"\Aaligned-run: nothing found in .*\n\Z", "", run.stderr)
+        if run.returncode != 0 or errors:
+            return Result(failure=describe_failure(run.returncode, errors))
         seconds = float(run.stdout) if case.prints_own_time else elapsed
         return Result(seconds, int(peak_file.read()) / 1024)
 

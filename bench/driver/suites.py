@@ -168,9 +168,9 @@ def all_suites(build: Path, ours: list[Contender], peers: list[Contender]) -> li
         ),
         Suite(
             "modes",
-            "Real programs under --exact and --diagnose",
+            "Real programs under --exact, --diagnose and --suggest",
             real_programs(build),
-            [through_launcher("--exact"), through_launcher("--diagnose"), GLIBC],
+            [*map(through_launcher, ["--exact", "--diagnose", "--suggest"]), GLIBC],
             shows_memory=True,
         ),
         Suite(

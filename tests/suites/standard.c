@@ -173,13 +173,17 @@ START_TEST(free_keeps_errno_when_a_page_is_locked)
 
 START_TEST(calloc_zeroes_pages_that_could_not_be_purged)
 {
-    char *block = memset(memalign(64, 2 * MIB), 0xff, 2 * MIB);
-    void *keeps_the_region = memalign(64, 2 * MIB);
-    EXPECT(mlock(block + MIB, 1) == 0);
-    free(block);
+    /* The live blocks keep the regions from going back whole. */
+    char *blocks[24];
+    for (size_t i = 0; i < COUNT_OF(blocks); i++)
+        blocks[i] = memset(memalign(64, 300 * KIB), 0xff, 300 * KIB);
+    for (size_t i = 1; i < COUNT_OF(blocks); i += 2) {
+        EXPECT(mlock(blocks[i] + 150 * KIB, 1) == 0);
+        free(blocks[i]);
+    }
     malloc_trim(0);
-    EXPECT(is_all_zero(calloc(2, MIB), 2 * MIB));
-    free(keeps_the_region);
+    for (size_t i = 1; i < COUNT_OF(blocks); i += 2)
+        EXPECT(is_all_zero(calloc(300, KIB), 300 * KIB));
 }
 
 SUITE(standard, the_library_provides_them, tiny_blocks_are_16_aligned,
