@@ -2,8 +2,8 @@
 
 #include "backend/backend.h"
 #include "base/libc_calls.h"
-#include "host/by_caller.h"
 #include "base/message.h"
+#include "host/by_caller.h"
 #include "host/libc_names.h"
 #include "host/operators.h"
 #include "host/private_api.h"
