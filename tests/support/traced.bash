@@ -1,4 +1,6 @@
-# Sourced by the scripts for --suggest, after tap.bash. Ends the script if they cannot run here.
+# Sourced by the scripts for --suggest. Ends the script if they cannot run here.
+# shellcheck source=tests/support/tap.bash
+source "${0%/*}/../support/tap.bash"
 
 cd "$scratch" || exit
 suggest() { "$launcher" --suggest "$@"; }

@@ -55,6 +55,7 @@ static const struct unwind_rule *rule_for(uintptr_t address)
 /* Code that switches stacks without saying so leads the walk off the end. There we read 0. */
 ALWAYS_INLINE uintptr_t word_at(struct readable *stack, uintptr_t address)
 {
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): no readable range holds address 0
     return readable_holds_word(stack, address) ? *(const uintptr_t *)address : 0;
 }
 

@@ -105,7 +105,7 @@ static bool read_own_option(int option, struct options *options)
         options->findings_file = optarg;
         return true;
     case 'E':
-        options->error_status = parse_status(optarg);
+        options->error_status = parse_status(optarg ? optarg : "");
         return true;
     default:
         return false;
