@@ -59,7 +59,7 @@ void run_sweep(const char *shape)
     size_t live = next_number(&shape);
     size_t threads = max_size(next_number(&shape), 1);
     live_per_thread = max_size(live / threads, 1);
-    steps_per_thread = max_size(1000000 / (1 + size / (8 * KIB)), 40) / threads;
+    steps_per_thread = max_size(1000000 / (1 + max_size(size, align) / (8 * KIB)), 40) / threads;
     pthread_barrier_init(&all_are_done, NULL, (unsigned)threads);
     if (threads == 1)
         work(NULL);
