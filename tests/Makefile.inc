@@ -218,6 +218,8 @@ tests_hosts_libevery_call_la_LIBADD = tests/libprobe.la
 check_PROGRAMS += tests/hosts/callers
 tests_hosts_callers_SOURCES = tests/hosts/callers.c $(every_call_sources)
 tests_hosts_callers_CFLAGS = $(test_cflags) -fPIC
+# Bound at once, as the library may withdraw operators that no C++ runtime in the process defines.
+tests_hosts_callers_LDFLAGS = -Wl,-z,now
 tests_hosts_callers_LDADD = tests/libprobe.la
 
 check_PROGRAMS += tests/hosts/bad_free

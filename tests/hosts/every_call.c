@@ -27,6 +27,9 @@ void *new_array_aligned_nothrow(size_t size, size_t align, const void *tag)
     OPERATOR("_Zna" SIZE_T ALIGNED NOTHROW);
 void delete_object(void *block) OPERATOR("_ZdlPv");
 
+/* musl has none, so there it is the injected one. */
+#pragma weak pvalloc
+
 /* These are there only if libaligned.so is. */
 #pragma weak aligned_malloc
 #pragma weak aligned_calloc
