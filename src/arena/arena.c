@@ -1,33 +1,12 @@
-/* An arena's blocks: checks, quick lists and statistics around tlsf.c. */
+/* An arena's blocks: checks and statistics around tlsf.c. */
 #include "arena/locking.h"
+#include "arena/quick.h"
 #include "base/message.h"
 
 #include <errno.h>
 #include <string.h>
 
 /* ---- With the lock held ---- */
-
-/* A waiting block has a link where its seal was. To tlsf.c it is still live. */
-ALWAYS_INLINE bool quick_push(struct quick_lists *quick, struct tlsf_block *block)
-{
-    size_t list = tlsf_size(block) / TLSF_HEADER;
-    if (!quick || list >= COUNT_OF(quick->head) || quick->depth[list] == QUICK_DEPTH)
-        return false;
-    block->next = (uintptr_t)quick->head[list];
-    quick->head[list] = block;
-    quick->depth[list]++;
-    return true;
-}
-
-ALWAYS_INLINE struct tlsf_block *quick_pop(struct quick_lists *quick, size_t list, size_t align)
-{
-    struct tlsf_block *block = quick && list < COUNT_OF(quick->head) ? quick->head[list] : NULL;
-    if (!block || !is_aligned(tlsf_data(block), align))
-        return NULL;
-    quick->head[list] = (struct tlsf_block *)(uintptr_t)block->next;
-    quick->depth[list]--;
-    return block;
-}
 
 static void merge_quick_lists(struct aligned_arena *arena)
 {
@@ -46,13 +25,6 @@ static NOINLINE struct tlsf_block *cut_block(struct aligned_arena *arena, size_t
     return tlsf_allocate(&arena->tlsf, size, align);
 }
 
-ALWAYS_INLINE void add_live_bytes(struct aligned_arena *arena, uint64_t bytes)
-{
-    arena->live.bytes += bytes;
-    if (arena->live.bytes > arena->peak_bytes)
-        arena->peak_bytes = arena->live.bytes;
-}
-
 static COLD _Noreturn void refuse(struct aligned_arena *arena, enum arena_hold hold,
                                   const char *problem, void *data)
 {
@@ -64,8 +36,7 @@ ALWAYS_INLINE struct tlsf_block *live_block(struct aligned_arena *arena, enum ar
                                             void *data)
 {
     uint64_t header = tlsf_offset(&arena->tlsf, data) - TLSF_HEADER;
-    FOR_EACH_PIECE(piece, arena)
-    {
+    FOR_EACH_PIECE (piece, arena) {
         if (UNLIKELY((uintptr_t)(header - piece->pool_start) >= piece->pool_size - TLSF_HEADER))
             continue;
         struct tlsf_block *block = tlsf_block_of(data);
@@ -105,7 +76,9 @@ void *arena_allocate(struct aligned_arena *arena, size_t align, size_t size)
         add_live_bytes(arena, tlsf_size(block) - TLSF_HEADER);
     }
     arena_unlock(arena, hold);
-    return LIKELY(block) ? tlsf_data(block) : fail(ENOMEM);
+    if (LIKELY(block))
+        return tlsf_data(block);
+    return arena_can_grow(arena) ? NULL : fail(ENOMEM);
 }
 
 void arena_free(struct aligned_arena *arena, void *block)
@@ -156,10 +129,11 @@ bool arena_reset(struct aligned_arena *arena)
     if (hold == HOLD_FAILED)
         return false;
     if (arena->quick)
-        memset(arena->quick, 0, sizeof *arena->quick);
+        *arena->quick = (struct quick_lists){.first_data = arena->quick->first_data,
+                                             .data_span = arena->quick->data_span};
     tlsf_clear(&arena->tlsf);
-    FOR_EACH_PIECE(piece, arena)
-    tlsf_add_pool(&arena->tlsf, arena_pool(arena, piece));
+    FOR_EACH_PIECE (piece, arena)
+        tlsf_add_pool(&arena->tlsf, arena_pool(arena, piece));
     arena->live = (struct tlsf_census){0, 0};
     arena->peak_bytes = 0;
     arena_unlock(arena, hold);

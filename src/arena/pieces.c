@@ -31,6 +31,10 @@ static struct piece *add_piece(struct aligned_arena *arena, void *memory, size_t
     };
     tlsf_add_pool(tlsf, arena_pool(arena, piece));
     arena->newest_piece = tlsf_offset(tlsf, piece);
+    if (arena->quick) {
+        arena->quick->first_data = (uintptr_t)start + TLSF_HEADER;
+        arena->quick->data_span = (size_t)piece->pool_size - TLSF_HEADER;
+    }
     POKE(arena->capacity, arena->capacity + size);
     return piece;
 }
@@ -71,8 +75,7 @@ bool arena_overlaps(struct aligned_arena *arena, const void *memory, size_t size
 {
     bool overlaps = false;
     enum arena_hold hold = arena_lock(arena);
-    FOR_EACH_PIECE(piece, arena)
-    {
+    FOR_EACH_PIECE (piece, arena) {
         uintptr_t start = (uintptr_t)tlsf_at(&arena->tlsf, piece->memory);
         overlaps |= (uintptr_t)memory - start < piece->size || start - (uintptr_t)memory < size;
     }

@@ -166,7 +166,8 @@ static struct tlsf_block *find(const struct tlsf *tlsf, size_t size, size_t alig
     return block ? block : head_that_fits(tlsf, last_used_list(tlsf), size, align);
 }
 
-struct tlsf_block *tlsf_allocate(struct tlsf *tlsf, size_t size, size_t align)
+__attribute__((flatten)) struct tlsf_block *tlsf_allocate(struct tlsf *tlsf, size_t size,
+                                                          size_t align)
 {
     struct tlsf_block *found = find(tlsf, size, align);
     if (!found)
@@ -185,7 +186,7 @@ static size_t absorb_next(struct tlsf *tlsf, struct tlsf_block *block)
     return tlsf_size(block) + (after->size_and_flags & TLSF_FREE ? unlist(tlsf, after) : 0);
 }
 
-void tlsf_free(struct tlsf *tlsf, struct tlsf_block *block)
+__attribute__((flatten)) void tlsf_free(struct tlsf *tlsf, struct tlsf_block *block)
 {
     size_t size = absorb_next(tlsf, block);
     block->seal = 0;
@@ -201,11 +202,11 @@ bool tlsf_resize_in_place(struct tlsf *tlsf, struct tlsf_block *block, size_t si
     struct tlsf_block *after = block_after(block, tlsf_size(block));
     if (size > tlsf_size(block) + (after->size_and_flags & TLSF_FREE ? tlsf_size(after) : 0))
         return false;
+    /* A free block that began so near the next header would write its links over that size. */
+    if (size + TLSF_HEADER == tlsf_size(block))
+        return true;
     uint64_t flags = block->size_and_flags & TLSF_FLAGS;
-    size_t room = absorb_next(tlsf, block);
-    /* First the whole room, as the new free block may overlap the old one's header. */
-    set_size(block, room, flags);
-    keep_front(tlsf, block, room, size, flags);
+    keep_front(tlsf, block, absorb_next(tlsf, block), size, flags);
     return true;
 }
 
