@@ -99,6 +99,10 @@ AS_IF([test "x$enable_diagnose" = xno || test "$enable_launcher" != yes],
   [PKG_CHECK_MODULES([LIBDW], [libdw libelf], [], [diagnose_lacks=" libdw (Debian: libdw-dev)"])
    AC_CHECK_LIB([:libstdc++.so.6], [__cxa_demangle], [DIAGNOSE_LIBS=-l:libstdc++.so.6],
      [diagnose_lacks="$diagnose_lacks libstdc++"])
+   AC_CHECK_LIB([iberty], [rust_demangle], [DIAGNOSE_LIBS="$DIAGNOSE_LIBS -liberty"],
+     [diagnose_lacks="$diagnose_lacks libiberty (Debian: libiberty-dev)"])
+   AC_CHECK_HEADER([libiberty/demangle.h], [],
+     [diagnose_lacks="$diagnose_lacks libiberty/demangle.h"])
    AC_CHECK_FUNC([closefrom], [], [diagnose_lacks="$diagnose_lacks closefrom (glibc 2.34)"])
    AS_IF([test "$host_cpu" = x86_64],
      [AC_CHECK_LIB([Zydis], [ZydisDisassembleIntel], [DIAGNOSE_LIBS="$DIAGNOSE_LIBS -lZydis"],

@@ -1,6 +1,7 @@
 #include "symbols.h"
 
 #include <dwarf.h>
+#include <libiberty/demangle.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -21,25 +22,126 @@ static void print_without_template_arguments(FILE *out, const char *name)
             fputs(depth++ == 0 ? "<...>" : "", out);
         } else if (depth == 0) {
             fputc(*name, out);
-        } else if (*name == '>') {
+        } else if (*name == '>' && name[-1] != '-') {
             depth--;
         }
     }
 }
 
-static void print_name(FILE *out, const char *symbol)
+static bool starts_with(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+struct name {
+    char *text; /* to be freed; NULL if memory ran out */
+    bool is_rust;
+};
+
+static struct name name_from(const char *symbol)
 {
     char *plain = strndup(symbol, strcspn(symbol, "@"));
-    char *demangled =
-        plain && strncmp(plain, "_Z", 2) == 0 ? demangle(plain, NULL, NULL, NULL) : NULL;
-    const char *name = demangled ? demangled : plain;
-    if (name && strlen(name) > NAME_WIDTH)
-        print_without_template_arguments(out, name);
-    else if (name)
-        fputs(name, out);
-    free(demangled);
+    /* Rust comes first, as its older mangling is also valid for C++. */
+    char *rust = plain ? rust_demangle(plain, 0) : NULL;
+    char *text = rust;
+    if (!text && plain && starts_with(plain, "_Z"))
+        text = demangle(plain, NULL, NULL, NULL);
+    if (!text)
+        return (struct name){plain, false};
     free(plain);
+    return (struct name){text, rust != NULL};
 }
+
+static void print_name(FILE *out, struct name name)
+{
+    if (strlen(name.text) <= NAME_WIDTH) {
+        fputs(name.text, out);
+        return;
+    }
+    /* The outer brackets of <Type as Trait>::method hold no arguments. */
+    bool is_qualified = name.is_rust && name.text[0] == '<';
+    fputs(is_qualified ? "<" : "", out);
+    print_without_template_arguments(out, name.text + is_qualified);
+}
+
+/* ---- Rust's standard library ---- */
+
+static bool is_standard_path(const char *path)
+{
+    return starts_with(path, "std::") || starts_with(path, "core::") ||
+           starts_with(path, "alloc::") || starts_with(path, "__rustc::");
+}
+
+/* <Type as Trait>::method is the user's if either of the two is. */
+static bool is_standard_name(const char *name)
+{
+    if (name[0] != '<')
+        return is_standard_path(name);
+    const char *type = name + 1 + strspn(name + 1, "&*[(");
+    type += starts_with(type, "mut ") || starts_with(type, "dyn ") ? strlen("mut ") : 0;
+    bool has_crate = type[strcspn(type, ":<> ")] == ':';
+    if (has_crate && !is_standard_path(type))
+        return false;
+    unsigned depth = 1;
+    for (const char *letter = name + 1; *letter != '\0' && depth > 0; letter++) {
+        if (depth == 1 && starts_with(letter, " as "))
+            return is_standard_path(letter + strlen(" as "));
+        depth += *letter == '<';
+        depth -= *letter == '>' && letter[-1] != '-';
+    }
+    return true;
+}
+
+static bool is_standard_rust(struct name name, const char *file)
+{
+    if (file && (starts_with(file, "/rustc/") || starts_with(file, "/rust/deps/")))
+        return true;
+    return name.is_rust && is_standard_name(name.text);
+}
+
+/* Every Rust thread enters the user's code through __rust_begin_short_backtrace. */
+static bool is_outermost(struct name name)
+{
+    if (!name.is_rust)
+        return strcmp(name.text, "main") == 0;
+    return strcmp(name.text + strcspn(name.text, ":"), "::main") == 0 ||
+           strstr(name.text, "::__rust_begin_short_backtrace");
+}
+
+/* A run of the standard library's frames spans calls of symbols_print. A call goes on with the same
+ * stack if nothing else has been written to the stream since the one before. */
+static struct stack {
+    const FILE *out;
+    long position;
+    bool has_lines;
+    bool has_ended;
+    unsigned folded;
+} stack;
+
+/* Prints the start of a frame's line, or returns false if the frame is left out. The innermost one
+ * never is, as it may be the intrinsic that faulted. */
+static bool begin_frame(FILE *out, const char *function, const char *file)
+{
+    struct name name = name_from(function ? function : "??");
+    bool is_shown = name.text && !stack.has_ended;
+    if (is_shown && stack.has_lines && is_standard_rust(name, file)) {
+        stack.folded++;
+        is_shown = false;
+    }
+    if (is_shown) {
+        if (stack.folded > 0)
+            fprintf(out, "      (%u more, in Rust's standard library)\n", stack.folded);
+        stack.folded = 0;
+        stack.has_lines = true;
+        fputs("      ", out);
+        print_name(out, name);
+    }
+    stack.has_ended |= name.text && is_outermost(name);
+    free(name.text);
+    return is_shown;
+}
+
+/* ---- Frames ---- */
 
 struct place {
     const char *file;
@@ -57,9 +159,8 @@ struct chain {
 
 static void print_frame(FILE *out, const char *function, struct place place)
 {
-    fputs("      ", out);
-    print_name(out, function ? function : "??");
-    fprintf(out, " at %s:%d\n", place.file ? place.file : "??", place.line);
+    if (begin_frame(out, function, place.file))
+        fprintf(out, " at %s:%d\n", place.file ? place.file : "??", place.line);
 }
 
 static void end_run(struct chain *chain)
@@ -135,16 +236,17 @@ bool symbols_are_ours(const char *path)
     return strstr(path, "/libaligned.so") || strstr(path, "/libaligned-preload.so");
 }
 
-bool symbols_print(FILE *out, Dwfl *dwfl, Dwarf_Addr address)
+static void print_address(FILE *out, Dwfl *dwfl, Dwarf_Addr address)
 {
     Dwfl_Module *module = dwfl ? dwfl_addrmodule(dwfl, address) : NULL;
     if (!module) {
-        fprintf(out, "      ?? at %#llx\n", (unsigned long long)address);
-        return true;
+        if (begin_frame(out, NULL, NULL))
+            fprintf(out, " at %#llx\n", (unsigned long long)address);
+        return;
     }
     const char *path = dwfl_module_info(module, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
     if (symbols_are_ours(path))
-        return true;
+        return;
 
     GElf_Off into = 0;
     GElf_Sym symbol;
@@ -164,9 +266,16 @@ bool symbols_print(FILE *out, Dwfl *dwfl, Dwarf_Addr address)
         print_frame(out, function, chain.place);
     } else {
         dwfl_module_getelf(module, &bias);
-        fputs("      ", out);
-        print_name(out, function ? function : "??");
-        fprintf(out, " in %s+%#llx\n", path, (unsigned long long)(address - bias));
+        if (begin_frame(out, function, NULL))
+            fprintf(out, " in %s+%#llx\n", path, (unsigned long long)(address - bias));
     }
-    return !function || strcmp(function, "main") != 0;
+}
+
+bool symbols_print(FILE *out, Dwfl *dwfl, Dwarf_Addr address)
+{
+    if (stack.has_ended || stack.out != out || stack.position != ftell(out))
+        stack = (struct stack){.out = out};
+    print_address(out, dwfl, address);
+    stack.position = ftell(out);
+    return !stack.has_ended;
 }
