@@ -28,6 +28,7 @@ shared_sources = src/base/bits.h src/base/compiler.h src/base/json.c src/base/js
 	src/base/libc_calls.c src/base/libc_calls.h src/config/config.c src/config/config.h \
 	src/config/parse.c src/config/parse.h src/config/report_path.c src/config/report_path.h \
 	src/config/rules.h
+shared_sources += src/base/descriptor.h src/base/gauges.h
 
 # The layers, from the bottom up.
 base_sources = src/base/entry.h src/base/fence.c src/base/fence.h src/base/huge_pages.c \
@@ -61,11 +62,11 @@ modes_sources = src/modes/counted/counted.c src/modes/counted/counters.c \
 	src/modes/resize.h src/modes/tracked/ask.c src/modes/tracked/ask.h src/modes/tracked/history.c \
 	src/modes/tracked/history.h src/modes/tracked/protocol.h src/modes/tracked/stacks.c \
 	src/modes/tracked/stacks.h src/modes/tracked/tracked.c src/modes/tracked/unwind.c \
-	src/modes/tracked/unwind.h
+	src/modes/tracked/unwind.h src/modes/report/tree.c src/modes/report/tree.h
 runtime_sources = src/runtime/fork.c src/runtime/fork.h src/runtime/meters.c \
 	src/runtime/meters.h src/runtime/reserve.c src/runtime/reserve.h src/runtime/routing.c \
 	src/runtime/routing.h src/runtime/startup.c src/runtime/startup.h src/runtime/tuning.c \
-	src/runtime/tuning.h
+	src/runtime/tuning.h src/runtime/publish.c src/runtime/publish.h
 dispatch_sources = src/dispatch/arenas.c src/dispatch/arenas.h src/dispatch/counting.c \
 	src/dispatch/counting.h src/dispatch/decay.c src/dispatch/decay.h src/dispatch/fast.c \
 	src/dispatch/fast.h src/dispatch/slow.c src/dispatch/slow.h src/dispatch/standard.c \
@@ -73,7 +74,7 @@ dispatch_sources = src/dispatch/arenas.c src/dispatch/arenas.h src/dispatch/coun
 host_sources = src/host/adapt.c src/host/adapt.h src/host/constructor.c \
 	src/host/libc_names.c src/host/libc_names.h src/host/operators.c \
 	src/host/operators.h src/host/private_api.c src/host/private_api.h src/host/rebind.c \
-	src/host/rebind.h
+	src/host/rebind.h src/host/sudden_exit.c src/host/sudden_exit.h
 preload_sources = preload/forwarders.c preload/glibc.c preload/malloc.c
 operator_sources = preload/delete.c preload/new.c src/host/cxx_runtime.c src/host/cxx_runtime.h
 
@@ -174,6 +175,10 @@ aligned_run_SOURCES = $(shared_sources) src/tools/run/elf_dynamic.c \
 	src/tools/run/resolve.c src/tools/run/resolve.h src/tools/run/tracer.c src/tools/run/tracer.h \
 	src/tools/run/words.c src/tools/run/words.h src/tools/run/backend_file.c \
 	src/tools/run/backend_file.h src/tools/run/loader.c src/tools/run/loader.h
+aligned_run_SOURCES += src/tools/run/stats_copies.c src/tools/run/stats_copies.h \
+	src/tools/run/stats_print.c src/tools/run/stats_print.h src/tools/run/stats_remote.c \
+	src/tools/run/stats_remote.h src/tools/run/stats.c src/tools/run/stats.h \
+	src/tools/run/stats_sums.c src/tools/run/stats_sums.h
 aligned_run_CFLAGS = $(AM_CFLAGS) $(LIBELF_CFLAGS)
 aligned_run_LDADD = $(LIBELF_LIBS)
 aligned_run_CPPFLAGS = $(AM_CPPFLAGS) -DPREFIX='"$(exec_prefix)"' -DLIBDIR='"$(libdir)"' \

@@ -13,6 +13,7 @@ launcher_tests = tests/scripts/install.test tests/scripts/launcher.test tests/sc
 	tests/scripts/diagnose.test tests/scripts/inspection.test tests/scripts/report.test \
 	tests/scripts/backend_file.test
 library_tests += tests/scripts/archive.test
+launcher_tests += tests/scripts/stats.test tests/scripts/report_tree.test tests/scripts/rust.test
 
 EXTRA_DIST += $(library_tests) $(launcher_tests) tests/support/tap.bash \
 	tests/exports/api.txt tests/exports/libaligned.abi tests/exports/standard.txt \
@@ -21,6 +22,7 @@ EXTRA_DIST += $(library_tests) $(launcher_tests) tests/support/tap.bash \
 	tests/hosts/faults.c tests/hosts/mistakes.cpp tests/hosts/static_runtime.cpp \
 	tests/hosts/eigen.cpp tests/hosts/header.c tests/hosts/system_headers.h \
 	tests/hosts/odd_malloc.c tests/hosts/archived.c tests/hosts/archived_new.cpp
+EXTRA_DIST += tests/hosts/misaligned.rs
 
 if HAVE_CHECK
 TESTS = $(library_tests)
@@ -218,6 +220,16 @@ tests_hosts_libc_names_LDADD = tests/libprobe.la
 check_PROGRAMS += tests/hosts/keep
 tests_hosts_keep_CFLAGS = $(test_cflags)
 tests_hosts_keep_LDADD = tests/libprobe.la
+
+check_PROGRAMS += tests/hosts/watched
+tests_hosts_watched_CFLAGS = $(test_cflags)
+tests_hosts_watched_LDADD = tests/libprobe.la
+
+check_PROGRAMS += tests/hosts/watched_linked
+tests_hosts_watched_linked_SOURCES = tests/hosts/watched.c
+tests_hosts_watched_linked_CFLAGS = $(test_cflags)
+tests_hosts_watched_linked_LDFLAGS = $(test_ldflags)
+tests_hosts_watched_linked_LDADD = tests/libprobe.la libaligned.la
 
 check_PROGRAMS += tests/hosts/locked
 tests_hosts_locked_CFLAGS = $(test_cflags)

@@ -6,6 +6,8 @@
 #pragma once
 
 #include "base/bits.h"
+#include "base/compiler.h"
+#include "base/gauges.h"
 #include "heap/flags.h"
 
 /* Leaves the heap room to add its own padding without overflow. */
@@ -81,6 +83,9 @@ struct heap_usage {
 };
 
 struct heap_usage heap_usage(void);
+
+/* The same sums, for a reader in another process. */
+extern HIDDEN const struct gauge_table heap_gauges;
 
 /* Whether it has ever held any memory. */
 bool heap_is_in_use(void);

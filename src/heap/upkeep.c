@@ -133,16 +133,23 @@ size_t heap_huge_page_growth(void)
 
 struct heap_usage heap_usage(void)
 {
-    size_t out = 0;
+    size_t sums[GAUGE_COUNT] = {0};
     for (unsigned shard = 0; shard < thread_shards_end(); shard++)
-        out += central_bytes_out(shard) + large_bytes_live(shard);
-    size_t cached = thread_bytes_cached();
-    size_t held = memory_held();
-    /* Other threads move blocks while we add up, so the parts may not quite agree. */
-    size_t live = out > PTRDIFF_MAX ? 0 : min_size(out - min_size(out, cached), held);
-    return (struct heap_usage){live, min_size(cached + pages_idle(), held - live), held,
+        sums[GAUGE_OUT] += central_bytes_out(shard) + large_bytes_live(shard);
+    sums[GAUGE_CACHED] = thread_bytes_cached();
+    sums[GAUGE_HELD] = memory_held();
+    sums[GAUGE_IDLE] = pages_idle();
+    struct gauge_result result = gauges_reconcile(sums);
+    return (struct heap_usage){result.live, result.kept, sums[GAUGE_HELD],
                                memory_held_from_backend()};
 }
+
+static const struct gauge_term *const terms[] = {
+    &central_out_term, &large_out_term,     &large_cached_term,        &thread_cached_term,
+    &pages_idle_term,  &memory_mapped_term, &memory_from_backend_term,
+};
+
+const struct gauge_table heap_gauges = {size_classes.bytes, CLASS_END, COUNT_OF(terms), terms};
 
 bool heap_is_in_use(void)
 {

@@ -5,6 +5,7 @@
 #include "host/libc_names.h"
 #include "host/operators.h"
 #include "host/private_api.h"
+#include "runtime/publish.h"
 #include "runtime/startup.h"
 
 static bool note_position(const struct object *object, void *context)
@@ -52,5 +53,8 @@ bool host_after_choosing_backend(void)
     /* --diagnose checks the sizes that delete is given, and names new as a block's origin. */
     if (!settings.diagnose)
         operators_withdraw_if_unused();
-    return operators_are_all_ours() && host_position() == IN_FRONT;
+    enum position position = host_position();
+    if (position == BEHIND_ANOTHER)
+        publish_behind_another();
+    return operators_are_all_ours() && position == IN_FRONT;
 }

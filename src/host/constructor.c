@@ -5,10 +5,11 @@
  * call malloc or free by name: a wrapper in front of us is not ready either. */
 #include "host/adapt.h"
 #include "host/operators.h"
+#include "host/sudden_exit.h"
 #include "modes/report/report.h"
 #include "runtime/startup.h"
 
-__attribute__((constructor)) static void start_if_serving(void)
+static void start_if_serving(void)
 {
     if (startup_is_done())
         return;
@@ -21,6 +22,12 @@ __attribute__((constructor)) static void start_if_serving(void)
     /* Behind anything else, the first call that reaches us starts us. */
     if (position != BEHIND_ANOTHER)
         startup_ensure();
+}
+
+__attribute__((constructor)) static void start_at_load(void)
+{
+    start_if_serving();
+    sudden_exit_watch();
 }
 
 __attribute__((destructor)) static void report_at_exit(void)

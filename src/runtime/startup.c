@@ -7,6 +7,7 @@
 #include "modes/report/report.h"
 #include "modes/tracked/protocol.h"
 #include "runtime/fork.h"
+#include "runtime/publish.h"
 #include "runtime/routing.h"
 #include "runtime/tuning.h"
 
@@ -79,6 +80,7 @@ static void start_active(void)
         report_prepare();
     tuning_start();
     routing_start(owns_operators);
+    publish_serving();
 
     /* These may allocate. */
     if (backend.start)
@@ -94,6 +96,7 @@ static void start_dormant(void)
     settings.backend_below = SIZE_MAX;
     backend_select_process();
     routing_start(false);
+    publish_dormant();
 }
 
 bool startup_run(void)
@@ -121,6 +124,7 @@ bool startup_run(void)
 void startup_stay_dormant(void)
 {
     dormant = true;
+    publish_dormant();
 }
 
 static void start_own_heap(void)

@@ -201,6 +201,25 @@ size_t large_bytes_live(unsigned shard)
     return LOAD_RELAXED(shards[shard].bytes_out);
 }
 
+const struct gauge_term large_out_term = {
+    .root = shards,
+    .gauge = GAUGE_OUT,
+    .walk = WALK_RECORDS,
+    .rows = SHARDS_MAX,
+    .row_stride = sizeof *shards,
+    .fields = {GAUGE_FIELD(struct shard, bytes_out, 0, 1)},
+};
+
+const struct gauge_term large_cached_term = {
+    .root = shards[0].cached,
+    .gauge = GAUGE_CACHED,
+    .walk = WALK_POINTERS,
+    .rows = SHARDS_MAX,
+    .row_stride = sizeof *shards,
+    .columns = COUNT_OF(shards->cached),
+    .fields = {GAUGE_FIELD(struct large, usable, 0, 1)},
+};
+
 /* ---- Allocating ---- */
 
 /* Varies the start from block to block, so that equal arrays do not share cache sets. */

@@ -1,6 +1,8 @@
 /* Blocks that no size class serves. Most are runs of a pool. Those that keep growing are direct. */
 #pragma once
 
+#include "base/compiler.h"
+#include "base/gauges.h"
 #include "heap/flags.h"
 
 #include <stdbool.h>
@@ -32,3 +34,5 @@ void large_empty_cache(unsigned shard);
 
 /* The usable bytes of the live blocks that the shard has allocated. */
 size_t large_bytes_live(unsigned shard);
+extern HIDDEN const struct gauge_term large_out_term;
+extern HIDDEN const struct gauge_term large_cached_term;

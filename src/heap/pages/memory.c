@@ -142,3 +142,6 @@ size_t memory_held_from_backend(void)
 {
     return LOAD_RELAXED(held_from_backend);
 }
+
+const struct gauge_term memory_mapped_term = GAUGE_VARIABLE(GAUGE_HELD, held_mapped);
+const struct gauge_term memory_from_backend_term = GAUGE_VARIABLE(GAUGE_HELD, held_from_backend);

@@ -2,6 +2,9 @@
  * only a mapping of our own can do the job. */
 #pragma once
 
+#include "base/compiler.h"
+#include "base/gauges.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -51,3 +54,5 @@ bool memory_reset(const struct memory *memory, char *start, size_t size);
 /* All that the heap holds, and how much of that the backend counts as in use. */
 size_t memory_held(void);
 size_t memory_held_from_backend(void);
+extern HIDDEN const struct gauge_term memory_mapped_term;
+extern HIDDEN const struct gauge_term memory_from_backend_term;

@@ -322,6 +322,15 @@ size_t pages_idle(void)
     return granules * GRANULE;
 }
 
+const struct gauge_term pages_idle_term = {
+    .root = pools,
+    .gauge = GAUGE_IDLE,
+    .walk = WALK_POINTERS,
+    .rows = 1,
+    .columns = COUNT_OF(pools),
+    .fields = {GAUGE_FIELD(struct pool, idle, 0, GRANULE)},
+};
+
 void pages_after_fork_in_child(bool had_threads)
 {
     FOR_EACH_POOL (pool) {

@@ -2,6 +2,7 @@
  * freed ones go back to the kernel. */
 #pragma once
 
+#include "base/gauges.h"
 #include "heap/pages/pool.h"
 #include "heap/shard.h"
 
@@ -43,5 +44,6 @@ size_t pages_growth(unsigned shard);
 
 /* In bytes. */
 size_t pages_idle(void);
+extern HIDDEN const struct gauge_term pages_idle_term;
 
 void pages_after_fork_in_child(bool had_threads);

@@ -3,6 +3,9 @@
  * to the shard that it came from, so a consumer's frees reach its producer. */
 #pragma once
 
+#include "base/compiler.h"
+#include "base/gauges.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -28,5 +31,6 @@ bool central_trim(unsigned shard);
 
 /* The bytes that threads have taken and not given back. */
 size_t central_bytes_out(unsigned shard);
+extern HIDDEN const struct gauge_term central_out_term;
 
 void central_after_fork_in_child(unsigned shard);

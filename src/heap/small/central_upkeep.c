@@ -147,6 +147,18 @@ size_t central_bytes_out(unsigned shard)
     return bytes;
 }
 
+const struct gauge_term central_out_term = {
+    .root = centrals,
+    .gauge = GAUGE_OUT,
+    .walk = WALK_POINTERS,
+    .unit = UNIT_BLOCKS_OF_COLUMN,
+    .rows = SHARDS_MAX,
+    .row_stride = sizeof centrals[0],
+    .columns = CLASS_END,
+    .fields = {GAUGE_FIELD(struct central, blocks_out, 0, 1),
+               GAUGE_FIELD(struct central, transfer_count, 0, -1)},
+};
+
 void central_after_fork_in_child(unsigned shard)
 {
     for (unsigned size_class = CLASS_FIRST; size_class < CLASS_END; size_class++) {

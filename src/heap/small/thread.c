@@ -329,3 +329,15 @@ size_t thread_bytes_cached(void)
         bytes += cache_bytes(&thread->cache);
     return bytes;
 }
+
+const struct gauge_term thread_cached_term = {
+    .root = &threads,
+    .gauge = GAUGE_CACHED,
+    .walk = WALK_LIST,
+    .unit = UNIT_STACK_OF_EACH_CLASS,
+    .link = offsetof(struct thread, next),
+    .fields = {GAUGE_FIELD(struct thread, cache.top[0], sizeof(uintptr_t), 1),
+               GAUGE_FIELD(struct thread, cache.bins[0].slots, sizeof(struct bin), -1),
+               GAUGE_FIELD(struct thread, cache.bins[0].first, sizeof(struct bin),
+                           -(int)sizeof(void *))},
+};

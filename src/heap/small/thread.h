@@ -1,6 +1,7 @@
 /* The life of each thread's cache: creation, upkeep, thread exit and fork. */
 #pragma once
 
+#include "base/gauges.h"
 #include "heap/small/cache.h"
 
 /* What is kept for reuse goes back after one to two such periods without use. */
@@ -42,5 +43,6 @@ void thread_reclaim(enum reclaim_scope scope);
 
 bool thread_any_cache_holds(unsigned size_class, const void *block);
 size_t thread_bytes_cached(void);
+extern HIDDEN const struct gauge_term thread_cached_term;
 
 void thread_after_fork_in_child(bool had_threads);

@@ -9,6 +9,7 @@
 #include "modes/counted/counters.h"
 #include "modes/report/format.h"
 #include "modes/report/stream.h"
+#include "modes/report/tree.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -23,6 +24,7 @@
 
 static struct {
     bool prepared;
+    bool is_in_tree;
     struct stream errors;
     struct stream output;   /* used if there is no pattern */
     FILE *buffered;         /* libc's own stdout, if that is the output: it is never freed */
@@ -63,6 +65,7 @@ void report_prepare(void)
     /* Programs overwrite their arguments to change their titles. */
     const char *program = (const char *)getauxval(AT_EXECFN);
     snprintf(report.program, sizeof report.program, "%s", program ? program : "");
+    report.is_in_tree = !file && tree_prepare();
     report.prepared = true;
 }
 
@@ -119,10 +122,13 @@ static int write_file(char path[PATH_MAX], const char *bytes, size_t count)
     return error;
 }
 
-static void deliver(const char *bytes, size_t count)
+/* `share` is what this process adds to the total, or NULL. */
+static void deliver(const char *bytes, size_t count, const struct summary *share)
 {
     if (report.pattern[0] == '\0') {
-        stream_write(stream_descriptor(&report.output), bytes, count);
+        /* The total is the sum of the lines above it. */
+        if (stream_write(stream_descriptor(&report.output), bytes, count) == 0 && share)
+            tree_contribute(share, report.owner);
         return;
     }
     char path[PATH_MAX];
@@ -134,7 +140,7 @@ static void deliver(const char *bytes, size_t count)
 }
 
 /* A closed pipe, or a limit on the size of files, must cost only the report. */
-static void deliver_without_signals(const char *bytes, size_t count)
+static void deliver_without_signals(const char *bytes, size_t count, const struct summary *share)
 {
     static const int raised_by_writing[] = {SIGPIPE, SIGXFSZ};
     sigset_t pending;
@@ -148,7 +154,7 @@ static void deliver_without_signals(const char *bytes, size_t count)
             sigaddset(&ours, raised_by_writing[i]);
     }
     pthread_sigmask(SIG_BLOCK, &ours, &earlier);
-    deliver(bytes, count);
+    deliver(bytes, count, share);
     sigpending(&pending);
     for (size_t i = 0; i < COUNT_OF(raised_by_writing); i++) {
         if (sigismember(&pending, raised_by_writing[i]))
@@ -167,20 +173,55 @@ static void flush_programs_output(void)
     }
 }
 
-void report_write(void)
+static void compose_and_deliver(struct summary total)
 {
-    if (!report.prepared)
-        return;
-    /* A pending cancellation would end this thread in the middle of exit, and not the process. */
-    int cancel_state = 0;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     /* Static, as the thread that exits may have a small stack. */
     static struct aligned_stats stats;
     static struct buffer buffer;
     counters_read(&stats);
-    (settings.report_file ? format_as_json : format_as_text)(&buffer, &stats, report.program);
+    struct summary own = summary_of(&stats);
+    bool is_child = report.is_in_tree && getpid() != report.owner;
+    if (is_child || total.processes > 0)
+        format_as_line(&buffer, &stats, report.program);
+    else
+        (settings.report_file ? format_as_json : format_as_text)(&buffer, &stats, report.program);
+    if (total.processes > 0) {
+        summary_add(&total, &own);
+        format_total(&buffer, &total);
+    }
     flush_programs_output();
     /* In one piece, so that the reports of several processes do not mingle. */
-    deliver_without_signals(buffer.bytes, buffer.length);
+    deliver_without_signals(buffer.bytes, buffer.length, is_child ? &own : NULL);
+}
+
+static void write_once(bool only_with_total)
+{
+    /* A signal handler or a later destructor may call _exit. A forked child inherits the value. */
+    static atomic_int written_by;
+    if (atomic_exchange(&written_by, getpid()) == getpid())
+        return;
+    /* A pending cancellation would end this thread in the middle of exit, and not the process. */
+    int cancel_state = 0;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    struct summary children = report_owes_total() ? tree_collect() : (struct summary){0};
+    if (children.processes > 0 || !only_with_total)
+        compose_and_deliver(children);
     pthread_setcancelstate(cancel_state, NULL);
+}
+
+void report_write(void)
+{
+    if (report.prepared)
+        write_once(false);
+}
+
+bool report_owes_total(void)
+{
+    return report.is_in_tree && getpid() == report.owner;
+}
+
+void report_write_total(void)
+{
+    if (report_owes_total())
+        write_once(true);
 }

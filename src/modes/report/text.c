@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "config/config.h"
 #include "modes/report/format.h"
+#include "modes/report/tree.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -82,12 +83,49 @@ static void print_memory(struct buffer *out, const struct aligned_stats *stats)
     buffer_print(out, "\n");
 }
 
-void format_as_text(struct buffer *out, const struct aligned_stats *stats, const char *program)
+static void print_headline(struct buffer *out, const struct aligned_stats *stats,
+                           const char *program)
 {
     buffer_print(out, "libaligned took effect in %s (pid %d): backend %s%s%s", program, getpid(),
                  stats->backend, settings.passthrough ? ", passthrough" : "",
                  settings.exact ? ", exact" : "");
     text_make_printable(out->bytes, "");
+}
+
+static void print_summary(struct buffer *out, const struct summary *summary, const char *peak)
+{
+    buffer_print(out, "%" PRIu64 " allocations of %s", summary->calls,
+                 size_in_units(summary->bytes).text);
+    if (summary->failures > 0)
+        buffer_print(out, ", %" PRIu64 " failed", summary->failures);
+    buffer_print(out, ", %" PRIu64 " frees", summary->frees);
+    if (settings.rules.count > 0 || summary->raised > 0)
+        buffer_print(out, "; rules raised %" PRIu64 ", adding %s", summary->raised,
+                     size_in_units(summary->padding_bytes).text);
+    buffer_print(out, "; %s %s\n", peak, size_in_units(summary->peak_resident_bytes).text);
+}
+
+void format_as_line(struct buffer *out, const struct aligned_stats *stats, const char *program)
+{
+    struct summary own = summary_of(stats);
+    print_headline(out, stats, program);
+#ifdef __GLIBC__
+    if (!settings.libc_is_redirected && !settings.passthrough)
+        buffer_print(out, "; RTLD_DEEPBIND needs --passthrough");
+#endif
+    buffer_print(out, "; ");
+    print_summary(out, &own, "peak memory");
+}
+
+void format_total(struct buffer *out, const struct summary *total)
+{
+    buffer_print(out, "libaligned total of %" PRIu64 " processes: ", total->processes);
+    print_summary(out, total, "highest peak memory");
+}
+
+void format_as_text(struct buffer *out, const struct aligned_stats *stats, const char *program)
+{
+    print_headline(out, stats, program);
     buffer_print(out, "\n");
 #ifdef __GLIBC__
     if (!settings.libc_is_redirected && !settings.passthrough)

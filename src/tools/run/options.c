@@ -2,6 +2,7 @@
 
 #include "config/parse.h"
 #include "fail.h"
+#include "stats.h"
 
 #include <errno.h>
 #include <getopt.h>
@@ -10,6 +11,7 @@
 
 static const char usage[] =
     "Usage: aligned-run [OPTION]... [--] PROGRAM [ARG]...\n"
+    "  or:  aligned-run --stats PID [--json]\n"
     "Run PROGRAM, and the programs that it starts, on the libaligned allocator.\n"
     "\n"
     "  -a, --min-align RULES  ALIGN[@SIZE],...: blocks of at least SIZE bytes get at\n"
@@ -23,11 +25,16 @@ static const char usage[] =
     "      --keep SIZE        keep up to SIZE of freed memory for reuse, 0, or all;\n"
     "                         by default the amount adapts to the program\n"
     "      --report[=FILE]    at exit, print what the library did, or write it to FILE\n"
-    "                         as JSON; %p in FILE is the process id\n"
+    "                         as JSON; %p in FILE is the process id; several\n"
+    "                         processes print a line each, and a total\n"
     "      --exact            give each block the alignment it is owed and no more,\n"
     "                         so that no bug hides by luck; also try it with -a 32\n"
     "      --diagnose         --exact, and explain a misaligned access or a bad free\n"
     "      --force            run PROGRAM even if injection cannot work in it\n"
+    "      --stats PID        show whether libaligned is in force in a running\n"
+    "                         process, its settings and its memory; status 1 if it\n"
+    "                         is loaded but not in force\n"
+    "      --json             with --stats: print JSON\n"
     "  -h, --help             show this help\n"
     "  -V, --version          show the version\n"
     "\n"
@@ -49,6 +56,8 @@ static const struct option long_options[] = {
     {"keep", required_argument, NULL, SETTING_OPTION + SETTING_KEEP},
     {"diagnose", no_argument, NULL, 'd'},
     {"force", no_argument, NULL, 'f'},
+    {"stats", required_argument, NULL, 'P'},
+    {"json", no_argument, NULL, 'J'},
     {"help", no_argument, NULL, 'h'},
     {"version", no_argument, NULL, 'V'},
     {NULL, 0, NULL, 0},
@@ -68,6 +77,18 @@ static const char *note_backend(const char *value, struct options *options)
     return options->backend_file ? "next" : value;
 }
 
+/* False for an option that is about running a program. */
+static bool note_stats_option(int option, struct options *options)
+{
+    if (option == 'P')
+        options->stats_pid = optarg;
+    else if (option == 'J')
+        options->json = true;
+    else
+        options->has_run_option = true;
+    return option == 'P' || option == 'J';
+}
+
 static void read_options(int argc, char **argv, char *values[SETTING_COUNT],
                          struct options *options)
 {
@@ -78,6 +99,8 @@ static void read_options(int argc, char **argv, char *values[SETTING_COUNT],
             print_and_exit("aligned-run (libaligned) " PACKAGE_VERSION "\n");
         if (option == '?')
             FAIL("try 'aligned-run --help'");
+        if (note_stats_option(option, options))
+            continue;
         if (option == 'f') {
             options->force = true;
             continue;
@@ -120,6 +143,12 @@ struct options options_parse(int argc, char **argv)
     struct options options = {.config = CONFIG_DEFAULTS};
     read_options(argc, argv, values, &options);
     options.command = argv + optind;
+    if (options.stats_pid && (options.has_run_option || optind < argc))
+        FAIL("--stats takes no program, and no option but --json");
+    if (options.stats_pid)
+        exit(stats_show(options.stats_pid, options.json));
+    if (options.json)
+        FAIL("--json needs --stats PID; for a report as JSON, use --report=FILE");
     for (enum setting setting = 0; setting < SETTING_COUNT; setting++) {
         apply(&options.config, setting, values[setting]);
         free(values[setting]);

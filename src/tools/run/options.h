@@ -9,7 +9,10 @@ struct options {
     bool diagnose;
     bool force;
     char **command;
+    const char *stats_pid; /* as given to --stats, or NULL */
+    bool json;
+    bool has_run_option; /* any but those two */
 };
 
-/* Exits on --help, --version and any bad setting. */
+/* Exits on --help, --version, --stats and any bad setting. */
 struct options options_parse(int argc, char **argv);

@@ -7,7 +7,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <string.h>
+#include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -54,8 +56,32 @@ static char *prepare_file(const char *pattern)
     return format_text("%d", getpid());
 }
 
+/* Only names the file of modes/report/tree.h. Other users must not be able to guess the name. */
+static void prepare_tree(void)
+{
+    /* The program has run the launcher by exec, and its earlier children still count. */
+    const char *owner = getenv(REPORT_OWNER_VARIABLE);
+    if (owner && strtol(owner, NULL, 10) == getpid() && getenv(REPORT_TREE_VARIABLE))
+        return;
+    const char *directory = getenv("TMPDIR");
+    if (!directory || directory[0] != '/' || access(directory, W_OK | X_OK) != 0)
+        directory = "/tmp";
+    uint64_t token = 0;
+    if (access(directory, W_OK | X_OK) != 0 ||
+        getrandom(&token, sizeof token, GRND_NONBLOCK) != sizeof token) {
+        /* Each process then writes a whole report. */
+        unsetenv(REPORT_TREE_VARIABLE);
+        return;
+    }
+    char *path = format_text("%s/aligned-report-%016" PRIx64, directory, token);
+    set_variable(REPORT_TREE_VARIABLE, path);
+    free(path);
+}
+
 void report_file_prepare(const char *pattern)
 {
+    if (!pattern)
+        prepare_tree();
     int descriptor = pattern ? report_path_descriptor(pattern) : STDERR_FILENO;
     char *owner = descriptor >= 0 ? prepare_descriptor(descriptor, pattern) : prepare_file(pattern);
     set_variable(REPORT_OWNER_VARIABLE, owner);

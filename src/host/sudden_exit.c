@@ -1,0 +1,36 @@
+#include "host/sudden_exit.h"
+
+#include "base/compiler.h"
+#include "host/rebind.h"
+#include "modes/report/report.h"
+
+#include <stddef.h>
+
+static void (*libc_exit)(int status);
+
+static void exit_after_total(int status)
+{
+    report_write_total();
+    libc_exit(status);
+}
+
+static bool is_first(const struct object *object, void *unused)
+{
+    (void)object, (void)unused;
+    return true;
+}
+
+/* Not by exporting these names, which would put us into the _exit of every process. */
+void sudden_exit_watch(void)
+{
+    if (!report_owes_total())
+        return;
+    const struct rebinding names[] = {{"_exit", exit_after_total}, {"_Exit", exit_after_total}};
+    const struct object *libc = objects_libc();
+    libc_exit = object_function(libc, "_exit");
+    if (!libc_exit)
+        return;
+    struct object program = objects_find(is_first, NULL);
+    rebind_references(&program, libc, names, COUNT_OF(names));
+    rebind_definitions(libc, names, COUNT_OF(names));
+}
