@@ -7,6 +7,7 @@
 #include "host/libc_names.h"
 #include "host/operators.h"
 #include "host/private_api.h"
+#include "runtime/publish.h"
 #include "runtime/startup.h"
 
 #include <string.h>
@@ -79,8 +80,11 @@ bool host_after_choosing_backend(void)
     bool has_libraries = rules_have_libraries(&settings.rules);
     if (!settings.diagnose && !has_libraries)
         operators_withdraw_if_unused();
-    bool owns_operators = operators_are_all_ours() && host_position() == IN_FRONT;
-    if (has_libraries && host_position() == IN_FRONT)
+    enum position position = host_position();
+    if (position == BEHIND_ANOTHER)
+        publish_behind_another();
+    bool owns_operators = operators_are_all_ours() && position == IN_FRONT;
+    if (has_libraries && position == IN_FRONT)
         by_caller_rebind(owns_operators);
     return owns_operators;
 }

@@ -8,6 +8,7 @@
 #include "modes/tracked/protocol.h"
 #include "runtime/fork.h"
 #include "runtime/libraries.h"
+#include "runtime/publish.h"
 #include "runtime/routing.h"
 #include "runtime/tuning.h"
 
@@ -83,6 +84,7 @@ static void start_active(void)
         libraries_start();
     tuning_start();
     routing_start(owns_operators);
+    publish_serving();
 
     /* These may allocate. */
     if (backend.start)
@@ -98,6 +100,7 @@ static void start_dormant(void)
     settings.backend_below = SIZE_MAX;
     backend_select_process();
     routing_start(false);
+    publish_dormant();
 }
 
 bool startup_run(void)
@@ -125,6 +128,7 @@ bool startup_run(void)
 void startup_stay_dormant(void)
 {
     dormant = true;
+    publish_dormant();
 }
 
 static void start_own_heap(void)

@@ -2,6 +2,7 @@
 
 #include "config/parse.h"
 #include "fail.h"
+#include "stats.h"
 
 #include <errno.h>
 #include <getopt.h>
@@ -10,6 +11,7 @@
 
 static const char usage[] =
     "Usage: aligned-run [OPTION]... [--] PROGRAM [ARG]...\n"
+    "  or:  aligned-run --stats PID [--json]\n"
     "Run PROGRAM, and the programs that it starts, on the libaligned allocator.\n"
     "\n"
     "  -a, --min-align RULES  ALIGN[+OFFSET][@MIN[-MAX]][:LIBRARY],...: align blocks\n"
@@ -27,7 +29,8 @@ static const char usage[] =
     "      --keep SIZE        keep up to SIZE of freed memory for reuse, 0, or all;\n"
     "                         by default the amount adapts to the program\n"
     "      --report[=FILE]    at exit, print what the library did, or write it to FILE\n"
-    "                         as JSON; %p in FILE is the process id\n"
+    "                         as JSON; %p in FILE is the process id; several\n"
+    "                         processes print a line each, and a total\n"
     "      --exact            give each block the alignment it is owed and no more,\n"
     "                         so that no bug hides by luck; also try it with -a 32\n"
     "      --suggest          run to the end, past every misaligned access and O_DIRECT\n"
@@ -37,6 +40,10 @@ static const char usage[] =
     "      --findings FILE    with either of those: write the findings to FILE as JSON\n"
     "      --error-exitcode N  with either: exit with N if any process had a finding\n"
     "      --force            run PROGRAM even if injection cannot work in it\n"
+    "      --stats PID        show whether libaligned is in force in a running\n"
+    "                         process, its settings and its memory; status 1 if it\n"
+    "                         is loaded but not in force\n"
+    "      --json             with --stats: print JSON\n"
     "  -h, --help             show this help\n"
     "  -V, --version          show the version\n"
     "\n"
@@ -61,6 +68,8 @@ static const struct option long_options[] = {
     {"findings", required_argument, NULL, 'F'},
     {"error-exitcode", required_argument, NULL, 'E'},
     {"force", no_argument, NULL, 'f'},
+    {"stats", required_argument, NULL, 'P'},
+    {"json", no_argument, NULL, 'J'},
     /* Release 0.1.0 took these abbreviations, which newer options have made ambiguous. */
     {"f", no_argument, NULL, 'f'},
     {"e", no_argument, NULL, SETTING_OPTION + SETTING_EXACT},
@@ -121,6 +130,18 @@ static void note_if_lasting(size_t setting, struct options *options)
                                             optarg ? "=" : "", optarg ? optarg : "");
 }
 
+/* False for an option that is about running a program. */
+static bool note_stats_option(int option, struct options *options)
+{
+    if (option == 'P')
+        options->stats_pid = optarg;
+    else if (option == 'J')
+        options->json = true;
+    else
+        options->has_run_option = true;
+    return option == 'P' || option == 'J';
+}
+
 static void read_options(int argc, char **argv, char *values[SETTING_COUNT],
                          struct options *options)
 {
@@ -131,7 +152,7 @@ static void read_options(int argc, char **argv, char *values[SETTING_COUNT],
             print_and_exit("aligned-run (libaligned) " PACKAGE_VERSION "\n");
         if (option == '?')
             FAIL("try 'aligned-run --help'");
-        if (read_own_option(option, options))
+        if (note_stats_option(option, options) || read_own_option(option, options))
             continue;
         if (option == 'd' || option == 's') {
             options->diagnose = true;
@@ -173,6 +194,12 @@ struct options options_parse(int argc, char **argv)
     struct options options = {.config = CONFIG_DEFAULTS};
     read_options(argc, argv, values, &options);
     options.command = argv + optind;
+    if (options.stats_pid && (options.has_run_option || optind < argc))
+        FAIL("--stats takes no program, and no option but --json");
+    if (options.stats_pid)
+        exit(stats_show(options.stats_pid, options.json));
+    if (options.json)
+        FAIL("--json needs --stats PID; for a report as JSON, use --report=FILE");
     for (enum setting setting = 0; setting < SETTING_COUNT; setting++) {
         apply(&options.config, setting, values[setting]);
         free(values[setting]);
