@@ -34,7 +34,7 @@ void *standard_memalign_slowly(size_t align, size_t size, enum entry entry, cons
 {
     if (align > SIZE_MAX / 2 + 1)
         return standard_fail(EINVAL);
-    if (UNLIKELY(settings.diagnose) && !is_power_of_two(align))
+    if (UNLIKELY(!is_power_of_two(align)) && settings.diagnose)
         tracked_odd_alignment = align;
     return allocate_aligned(size, align <= 1 ? 1 : (size_t)2 << floor_log2(align - 1), entry,
                             caller);
