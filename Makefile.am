@@ -112,7 +112,7 @@ api_sources = src/api/aligned_arena.c src/api/aligned_malloc.c src/api/arena_mem
 libaligned_la_SOURCES = $(api_sources)
 libaligned_la_CFLAGS = $(library_cflags)
 libaligned_la_LIBADD = libstandard.la
-libaligned_la_LDFLAGS = $(library_ldflags) -version-info 0:0:0
+libaligned_la_LDFLAGS = $(library_ldflags) -version-info 1:0:1
 EXTRA_libaligned_la_DEPENDENCIES = preload/exports.map
 
 libaligned_preload_la_SOURCES =

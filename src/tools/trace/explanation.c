@@ -88,6 +88,7 @@ void explanation_add_thread_stack(struct explanation *explanation, unsigned skip
 {
     struct draft draft;
     draft_begin(&draft);
+    symbols_begin_stack();
     struct walk walk = {draft.out, explanation->dwfl, skipped_frames, 0};
     pid_t thread = explanation->sighting->thread;
     if (walk.dwfl && dwfl_linux_proc_attach(walk.dwfl, thread, true) == 0)
@@ -102,6 +103,7 @@ static char *recorded_stack_text(const struct explanation *explanation,
     struct recorded_stack stack = process_call_stack(explanation->sighting->thread, address);
     struct draft draft;
     draft_begin(&draft);
+    symbols_begin_stack();
     for (size_t i = 0;
          i < stack.depth && symbols_print(draft.out, explanation->dwfl, stack.returns[i] - 1);)
         i++;

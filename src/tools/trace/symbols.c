@@ -108,11 +108,8 @@ static bool is_outermost(struct name name)
            strstr(name.text, "::__rust_begin_short_backtrace");
 }
 
-/* A run of the standard library's frames spans calls of symbols_print. A call goes on with the same
- * stack if nothing else has been written to the stream since the one before. */
+/* The one being printed. A run of the standard library's frames spans calls of symbols_print. */
 static struct stack {
-    const FILE *out;
-    long position;
     bool has_lines;
     bool has_ended;
     unsigned folded;
@@ -271,11 +268,13 @@ static void print_address(FILE *out, Dwfl *dwfl, Dwarf_Addr address)
     }
 }
 
+void symbols_begin_stack(void)
+{
+    stack = (struct stack){0};
+}
+
 bool symbols_print(FILE *out, Dwfl *dwfl, Dwarf_Addr address)
 {
-    if (stack.has_ended || stack.out != out || stack.position != ftell(out))
-        stack = (struct stack){.out = out};
     print_address(out, dwfl, address);
-    stack.position = ftell(out);
     return !stack.has_ended;
 }

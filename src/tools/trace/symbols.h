@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdio.h>
 
+void symbols_begin_stack(void);
+
 /* One line for each function, inlined ones too. Code of libaligned's own is left out. Returns false
  * once it has printed main, beyond which a stack is of no interest. */
 bool symbols_print(FILE *out, Dwfl *dwfl, Dwarf_Addr address);
