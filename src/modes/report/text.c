@@ -129,7 +129,7 @@ void format_as_line(struct buffer *out, const struct aligned_stats *stats, const
 #endif
     for (size_t i = 0; i < stats->rule_count; i++) {
         const struct aligned_rule_scope *scope = &stats->rule_scopes[i];
-        if (scope->library && *scope->library != '\0' && scope->library_calls == 0)
+        if (scope->library[0] != '\0' && scope->library_calls == 0)
             buffer_print(out, "; %s never matched", scope->library);
     }
     buffer_print(out, "; ");
