@@ -85,7 +85,8 @@ host_sources = src/host/adapt.c src/host/adapt.h src/host/constructor.c \
 	src/host/libc_names.c src/host/libc_names.h src/host/operators.c \
 	src/host/operators.h src/host/private_api.c src/host/private_api.h src/host/rebind.c \
 	src/host/rebind.h src/host/by_caller.c src/host/by_caller.h \
-	src/host/sudden_exit.c src/host/sudden_exit.h
+	src/host/sudden_exit.c src/host/sudden_exit.h \
+	src/host/quiet_calls.c src/host/quiet_calls.h
 preload_sources = preload/forwarders.c preload/glibc.c preload/malloc.c
 operator_sources = preload/delete.c preload/new.c src/host/cxx_runtime.c src/host/cxx_runtime.h
 

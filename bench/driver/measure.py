@@ -8,6 +8,7 @@ import subprocess
 import tempfile
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
 from contenders import Contender
 
@@ -45,8 +46,10 @@ def measure(case: Case, contender: Contender) -> Result:
     command = [*contender.launcher, *case.command]
     if case.starts > 1:
         return time_starts(command, contender.environment(), case.starts)
-    if case.prints_own_time and "ALIGNED_MIN_ALIGN" in contender.variables:
-        command.append(contender.variables["ALIGNED_MIN_ALIGN"])
+    # The workload checks that its plain blocks get this alignment.
+    align, _, library = contender.variables.get("ALIGNED_MIN_ALIGN", "").partition(":")
+    if case.prints_own_time and align and Path(case.command[0]).name.startswith(library):
+        command.append(align)
 
     # A child's peak counts that of the process it was forked from, so a small one must fork it.
     with tempfile.NamedTemporaryFile("r") as peak_file:

@@ -23,6 +23,8 @@ struct backend {
     void *(*allocate_zeroed)(size_t count, size_t size);
 
     /* Any of these may be NULL. */
+    /* A faster `release`, which changes errno only through a failed system call. */
+    void (*release_carelessly)(void *block);
     void *(*allocate_aligned)(size_t align, size_t size);
     void *(*resize)(void *block, size_t size);
     size_t (*usable_size)(void *block);

@@ -93,13 +93,14 @@ static void *from_backend(size_t size, unsigned flags)
 }
 
 /* NULL unless both blocks are small, and the cache can do it all. */
-static void *resize_by_column(void *old, size_t size, const void *caller)
+static void *resize_by_column(void *old, size_t size, rule_set libraries, const void *caller)
 {
     uintptr_t column = callers_column(caller);
     if (size >= ACQUIRE(routing.ruled_below) || column >= COLUMNS)
         return NULL;
-    return dispatch_resize_to_class(old, size,
-                                    PEEK(callers.plain[round_up(size, SMALL_STEP) + column]));
+    const struct rule *rule = rules_strongest(&settings.rules, size, 0, libraries);
+    return dispatch_resize_by_table(old, size, rule ? rule->align : MALLOC_ALIGN,
+                                    callers.plain + column);
 }
 
 void *dispatch_for_caller(void *old, size_t size, size_t align, enum entry entry,
@@ -115,7 +116,7 @@ void *dispatch_for_caller(void *old, size_t size, size_t align, enum entry entry
     if (old) {
         if (libraries == 0)
             return dispatch_resize_for_others(old, size, align, entry);
-        block = align == 0 ? resize_by_column(old, size, caller) : NULL;
+        block = align == 0 ? resize_by_column(old, size, libraries, caller) : NULL;
     } else if (align == 0 && size < ACQUIRE(routing.backend_below)) {
         block = from_backend(size, flags);
     } else if (small_below != 0 && (flags == 0 || size < small_below)) {

@@ -153,15 +153,24 @@ void *dispatch_resize_for_others(void *block, size_t size, size_t align, enum en
     return resize(block, size, align, entry, &routing.ruled_below);
 }
 
-void *dispatch_resize_to_class(void *block, size_t size, size_t new_class)
+void *dispatch_resize_by_table(void *block, size_t size, size_t align, const uint8_t *classes)
 {
     size_t size_class = page_map_class(block);
-    if (!is_live_small_block(size_class, block))
+    size_t new_class = PEEK(classes[round_up(size, SMALL_STEP)]);
+    if (!is_live_small_block(size_class, block) || new_class == CLASS_NONE)
         return NULL;
-    if (new_class == size_class) {
+    size_t usable = size_classes.bytes[size_class];
+    if (new_class == size_class ||
+        (size <= usable && 2 * size >= usable && is_aligned(block, align))) {
         UNPOISON(block, size);
         return block;
     }
+    size_t roomy = usable + usable / 2;
+    if (size > usable && size < roomy && usable >= ROOMY_MIN && roomy <= SMALL_MAX) {
+        size_t roomy_class = PEEK(classes[round_up(roomy, SMALL_STEP)]);
+        if (roomy_class != CLASS_NONE && (size_classes.bytes[roomy_class] & (align - 1)) == 0)
+            new_class = roomy_class;
+    }
     void *moved = pop_for(size, new_class, true);
-    return moved ? move(moved, block, min_size(size, size_classes.bytes[size_class])) : NULL;
+    return moved ? move(moved, block, min_size(size, usable)) : NULL;
 }

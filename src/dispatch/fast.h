@@ -17,8 +17,9 @@ void dispatch_free_other(void *block);
 void *dispatch_resize(void *block, size_t size, size_t align, enum entry entry);
 /* The same under rules with a library, for a caller that none of them names. */
 void *dispatch_resize_for_others(void *block, size_t size, size_t align, enum entry entry);
-/* Keeps a small block in the class, or moves it there. NULL if that takes the slow path. */
-void *dispatch_resize_to_class(void *block, size_t size, size_t new_class);
+/* For a small size that is owed `align`. `classes` has the class for each multiple of SMALL_STEP at
+ * that index. NULL unless the block is small too, and the cache can do it all. */
+void *dispatch_resize_by_table(void *block, size_t size, size_t align, const uint8_t *classes);
 
 /* Unless routing.ignores_callers, every call that misses its fast path must come here instead. It
  * allocates if `old` is NULL, and zeroes if the entry point does. */

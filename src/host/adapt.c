@@ -7,6 +7,7 @@
 #include "host/libc_names.h"
 #include "host/operators.h"
 #include "host/private_api.h"
+#include "host/quiet_calls.h"
 #include "runtime/publish.h"
 #include "runtime/startup.h"
 
@@ -74,6 +75,7 @@ bool host_after_choosing_backend(void)
     settings.calls_backend_by_name = private_api_is_imported();
     settings.passthrough |= can_pass_through && settings.calls_backend_by_name;
     private_api_guard();
+    quiet_calls_install();
     settings.libc_is_redirected = libc_names_redirect();
     /* --diagnose checks the sizes that delete is given, and names new as a block's origin. A rule
      * must see who called new, and not the C++ runtime's call of malloc. */

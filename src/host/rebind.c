@@ -81,7 +81,7 @@ static bool rebind_slot(const struct object *object, const ElfW(Rel) *relocation
     void **slot = (void **)(object->base + relocation->r_offset);
     for (size_t i = 0; i < count; i++) {
         if (strcmp(object->strings + symbol->st_name, rebindings[i].name) != 0 ||
-            *slot != object_function(definer, rebindings[i].name))
+            (definer && *slot != object_function(definer, rebindings[i].name)))
             continue;
         if (!set_writable(object, slot, slot, true))
             return false;

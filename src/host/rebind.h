@@ -13,6 +13,7 @@ struct rebinding {
 bool rebind_definitions(const struct object *object, const struct rebinding *rebindings,
                         size_t count);
 
-/* Changes the object's references that are already bound to `definer`. Call it first. */
+/* Changes the object's references that are already bound to `definer`, or if that is NULL, all of
+ * them. Call it first. */
 bool rebind_references(const struct object *object, const struct object *definer,
                        const struct rebinding *rebindings, size_t count);
