@@ -16,6 +16,8 @@
 #define DENSE_FROM (4 * MIB / GRANULE)
 #define DENSE_REGION_MIN (8 * MIB / GRANULE)
 
+#define DENSE_PAGE_SIZE (2 * MIB)
+
 #define SURPLUS_FROM (12 * MIB / GRANULE)
 
 static struct pool *_Atomic pools[HUGE_POOL + 1];
@@ -211,6 +213,27 @@ bool pages_take_idle(unsigned shard, const struct run_request *request, struct e
                     take_from_others(pool, request, REGION_IDLE, kinds, extent, dirt));
 }
 
+/* A purge ends the advice on a dense region. It is given again for each huge page that is about to
+ * be refilled from its start. The whole page is held meanwhile, as the advice may replace it. */
+static void advise_again(struct extent extent, struct dirt dirt)
+{
+    struct region *region = extent.region;
+    size_t page_granules = DENSE_PAGE_SIZE / GRANULE;
+    struct extent rest = {region, extent.start + extent.granules * GRANULE,
+                          page_granules - extent.granules};
+    struct dirt rest_dirt;
+    if (!is_aligned(extent.start, DENSE_PAGE_SIZE) || region->kind != REGION_DENSE ||
+        !LOAD_RELAXED(region->was_purged) || dirt.fresh_granules != extent.granules ||
+        dirt.first != dirt.end || !pool_take_at(rest, &rest_dirt))
+        return;
+    bool is_clean = rest_dirt.fresh_granules == rest.granules;
+    if (is_clean) {
+        huge_pages_advise(extent.start, DENSE_PAGE_SIZE);
+        region->has_huge_page_advice = true;
+    }
+    pool_give(rest, is_clean);
+}
+
 bool pages_take(unsigned shard, const struct run_request *request, struct extent *extent,
                 struct dirt *dirt)
 {
@@ -219,7 +242,9 @@ bool pages_take(unsigned shard, const struct run_request *request, struct extent
     struct pool *pool = pool_of(shard);
     /* One touched byte would make a whole huge page resident. */
     unsigned kinds = request->kind == REGION_DENSE ? REGION_ANY : REGION_ANY & ~REGION_DENSE;
-    unsigned first_kinds = kinds & kinds_to_try_first(request);
+    /* Once small blocks are due for huge pages, they leave other regions' fresh pages alone. */
+    bool is_dense = pool && kind_of_new_region(pool, request) == REGION_DENSE;
+    unsigned first_kinds = is_dense ? REGION_DENSE : kinds & kinds_to_try_first(request);
     bool taken =
         pool && (pool_take(pool, request, REGION_FREE, first_kinds, extent, dirt) ||
                  pool_take(pool, request, REGION_IDLE, REGION_BIG, extent, dirt) ||
@@ -231,6 +256,8 @@ bool pages_take(unsigned shard, const struct run_request *request, struct extent
                  take_from_others(pool, request, REGION_FREE, REGION_ANY, extent, dirt));
     if (taken)
         keep_note_faults(dirt->fresh_granules, request->granules);
+    if (taken && request->kind == REGION_DENSE)
+        advise_again(*extent, *dirt);
     if (taken && dirt->displaced_granules > 0)
         keep_note_purged(dirt->displaced_granules);
     return taken;

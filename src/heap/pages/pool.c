@@ -180,8 +180,8 @@ static void purge_run(struct extent run, struct purge_order *order)
     if (!may_advise)
         region_note_replacing(region);
     /* The kernel would fill the hole again, to make a huge page of it. */
-    bool ends_advice = region->has_huge_page_advice && may_advise;
-    region->has_huge_page_advice &= !ends_advice;
+    bool ends_advice = may_advise && atomic_exchange(&region->has_huge_page_advice, false);
+    STORE_RELAXED(region->was_purged, true);
     lock_release(&region->pool->lock);
 
     if (ends_advice)

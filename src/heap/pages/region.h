@@ -45,7 +45,8 @@ struct region {
     bool splits_when_replaced;
     /* It may lie in several mappings by now, and mremap works only on one. */
     bool is_split;
-    bool has_huge_page_advice;
+    atomic_bool has_huge_page_advice;
+    atomic_bool was_purged;
     uint64_t *set[REGION_SETS];
     uint64_t words[];
 };
