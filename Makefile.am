@@ -8,7 +8,8 @@ AM_CXXFLAGS = -Wall -Wextra -Wshadow $(WERROR)
 # Not all of docs, which would ship the examples' binaries too.
 EXTRA_DIST = LICENSE README.md quickstart preload/exports.map src/api/libaligned.pc.in \
 	docs/arenas.md docs/contributing.md docs/diagnose.md docs/heap.md docs/performance.md \
-	docs/promises.md docs/recipes.md docs/report.md docs/speed.svg docs/examples/own_backend.c
+	docs/promises.md docs/recipes.md docs/report.md docs/aligned.svg docs/plain.svg \
+	docs/programs.svg docs/examples/own_backend.c
 EXTRA_PROGRAMS =
 CLEANFILES = libaligned.pc $(EXTRA_PROGRAMS)
 

@@ -17,8 +17,8 @@ enum { THREADS = 4, SLOTS = 1 << 16, CYCLES_MIN = 4, CYCLES_MAX = 1 << 16 };
  * alignment adds to the live bytes, and old blocks pin spans that are mostly free. Together these
  * come to about 1.6 times the live bytes. If the trim returns nothing, it is nearly 3 times. */
 #define TRIMMED_MAX (2 * LIVE)
-/* Between trims, docs/heap.md lets the heap also keep 256 MiB idle and 32 MiB in thread caches. */
-#define PEAK_MAX (TRIMMED_MAX + (256 + 32) * MIB)
+/* Between trims, each thread may cache 48 MiB, and idle memory may grow to what was in use. */
+#define PEAK_MAX (2 * TRIMMED_MAX + 48 * MIB * THREADS)
 /* With nothing live, what stays is the page map, the heap's records, cached thread stacks and the
  * backend's own records: under 2 MiB. More than twice that is a leak. */
 #define EMPTIED_MAX (4 * MIB)
