@@ -68,3 +68,9 @@ void backend_select_process(void);
 
 /* A `release` for an allocator whose free may change errno. A process can have only one. */
 void (*backend_keeping_errno(void (*release)(void *block)))(void *block);
+
+/* 0 if the backend cannot say. tcmalloc cannot until its constructor has run. */
+static inline size_t backend_size(void *block)
+{
+    return backend.usable_size ? backend.usable_size(block) : 0;
+}

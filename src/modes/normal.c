@@ -4,8 +4,6 @@
 #include "modes/request.h"
 #include "modes/resize.h"
 
-#include <string.h>
-
 static void *try_allocate(const struct request *request)
 {
     size_t size = request_bytes(request);
@@ -36,20 +34,6 @@ static void *resize_in_backend(void *block, size_t size)
     return LIKELY(resized) || !heap_make_room(size) ? resized : backend.resize(block, size);
 }
 
-/* The backend cannot say how big its block is. Its realloc makes that a size that we know. */
-static void *move_from_backend(void *block, const struct request *request)
-{
-    void *moved = backend.resize ? allocate(request) : NULL;
-    void *resized = moved ? resize_in_backend(block, request_bytes(request)) : NULL;
-    if (resized) {
-        memcpy(moved, resized, request->size);
-        backend.release(resized);
-    } else if (moved) {
-        heap_free(moved);
-    }
-    return resized ? moved : NULL;
-}
-
 static void *reallocate(void *block, const struct request *request)
 {
     if (heap_owns(block))
@@ -58,9 +42,7 @@ static void *reallocate(void *block, const struct request *request)
     if (request->for_backend)
         return request_is_possible(request) ? resize_in_backend(block, request_bytes(request))
                                             : NULL;
-    return backend.usable_size
-               ? resize_block(&normal_mode, block, backend.usable_size(block), request)
-               : move_from_backend(block, request);
+    return resize_backends_block(&normal_mode, block, request);
 }
 
 static void release(void *block)
@@ -75,9 +57,7 @@ static void release(void *block)
 
 static size_t usable_size(void *block)
 {
-    if (heap_owns(block))
-        return heap_usable_size(block);
-    return backend.usable_size ? backend.usable_size(block) : 0;
+    return heap_owns(block) ? heap_usable_size(block) : backend_size(block);
 }
 
 static bool trim(size_t pad)

@@ -26,7 +26,7 @@ static void *reallocate(void *block, const struct request *request)
 {
     if (request->for_backend && request_is_possible(request))
         return backend.resize(block, request_bytes(request));
-    return resize_block(&passthrough_mode, block, backend.usable_size(block), request);
+    return resize_backends_block(&passthrough_mode, block, request);
 }
 
 static void release(void *block)

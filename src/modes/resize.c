@@ -1,5 +1,6 @@
 #include "modes/resize.h"
 
+#include "backend/backend.h"
 #include "modes/request.h"
 
 #include <string.h>
@@ -70,4 +71,23 @@ void *resize_block(const struct mode *mode, void *block, size_t usable,
     /* Memory is short. A block that only shrinks can stay; any other gets no spare room. */
     return fits(block, usable, request) ? block
                                         : try_resize(mode, block, usable, request->size, *request);
+}
+
+void *resize_backends_block(const struct mode *mode, void *block, const struct request *request)
+{
+    size_t usable = backend_size(block);
+    if (usable != 0)
+        return resize_block(mode, block, usable, request);
+    /* The backend's realloc gives the block a size that we know. */
+    void *moved = backend.resize ? mode->allocate(request) : NULL;
+    if (!moved)
+        return NULL;
+    void *resized = backend.resize(block, request_bytes(request));
+    if (!resized) {
+        mode->release(moved);
+        return NULL;
+    }
+    memcpy(moved, resized, request->size);
+    backend.release(resized);
+    return moved;
 }

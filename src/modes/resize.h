@@ -7,3 +7,6 @@
  * `mode`. `usable` is its present size. On failure the block is intact. */
 __attribute__((nonnull)) void *resize_block(const struct mode *mode, void *block, size_t usable,
                                             const struct request *request);
+
+/* The same for a block of the backend's, even if the backend cannot say how big it is. */
+void *resize_backends_block(const struct mode *mode, void *block, const struct request *request);

@@ -66,7 +66,7 @@ static void *reallocate(void *old, const struct request *request)
         return shifted(inner->reallocate(old_base, &whole), request);
 
     /* Where the backend cannot say how big its block is, only its realloc can copy it. */
-    if (!heap_owns(old) && !backend.usable_size) {
+    if (!heap_owns(old) && backend_size(old) == 0) {
         char *base = inner->reallocate(old, &whole);
         return base ? memmove(shifted(base, request), base, request->size) : NULL;
     }

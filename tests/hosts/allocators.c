@@ -83,6 +83,27 @@ static void weak_sdallocx(void)
     }
 }
 
+/* Under a rule for blocks of 4 KiB or more, one grows from the backend into the heap. */
+static void grow_across_rule(void)
+{
+    void *block = malloc(100);
+    REQUIRE(block);
+    pattern_write(block, 100, 1);
+    block = realloc(block, 8 * KIB);
+    REQUIRE(block && pattern_holds(block, 100, 1));
+    free(block);
+    free(opaque_pointer(malloc(8 * KIB)));
+}
+
+static void run_if_asked(int argc, char **argv)
+{
+    if (argc == 2 && strcmp(argv[1], "before-constructors") == 0)
+        grow_across_rule();
+}
+
+__attribute__((used, section(".preinit_array"))) static void (*const early)(int,
+                                                                            char **) = run_if_asked;
+
 /* The plug-in also gets a block from before it was loaded. */
 static void plugin(void)
 {
@@ -94,10 +115,15 @@ static void plugin(void)
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
-        {"served-by-toy", served_by_toy},   {"served-by-heap", served_by_heap},
-        {"served-by-peer", served_by_peer}, {"without-jemalloc", without_jemalloc},
-        {"weak-sdallocx", weak_sdallocx},   {"plug-in", plugin},
-        {"plain", use_standard_names},      {NULL, NULL},
+        {"served-by-toy", served_by_toy},
+        {"served-by-heap", served_by_heap},
+        {"served-by-peer", served_by_peer},
+        {"without-jemalloc", without_jemalloc},
+        {"weak-sdallocx", weak_sdallocx},
+        {"plug-in", plugin},
+        {"before-constructors", grow_across_rule},
+        {"plain", use_standard_names},
+        {NULL, NULL},
     };
     require_library();
     plugin_path = argv[argc - 1];

@@ -109,8 +109,16 @@ int posix_memalign(void **result, size_t align, size_t size)
     return *result ? 0 : ENOMEM;
 }
 
+/* Like tcmalloc, it measures no block until its constructor has run. */
+static bool is_constructed;
+
+static __attribute__((constructor)) void construct(void)
+{
+    is_constructed = true;
+}
+
 size_t malloc_usable_size(void *block)
 {
-    return block ? own_header(block)->size : 0;
+    return block && is_constructed ? own_header(block)->size : 0;
 }
 #endif

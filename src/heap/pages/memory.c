@@ -14,15 +14,16 @@ void memory_start(size_t address_limit)
     address_space_is_limited = address_limit != SIZE_MAX;
 }
 
-static size_t footprint(const struct memory *memory)
-{
-    return memory->is_mapped || !backend.usable_size ? memory->size
-                                                     : backend.usable_size(memory->base);
-}
-
 static atomic_size_t *gauge_of(const struct memory *memory)
 {
     return memory->is_mapped ? &held_mapped : &held_from_backend;
+}
+
+static void update_footprint(struct memory *memory)
+{
+    size_t earlier = memory->footprint;
+    memory->footprint = max_size(memory->size, memory->is_mapped ? 0 : backend_size(memory->base));
+    ADD_RELAXED(*gauge_of(memory), memory->footprint - earlier);
 }
 
 static bool needs_mapping(enum memory_use use)
@@ -58,14 +59,14 @@ bool memory_obtain(struct memory *memory, size_t size, enum memory_use use)
         return false;
     if (memory->is_huge)
         huge_pages_advise(memory->base, memory->size);
-    ADD_RELAXED(*gauge_of(memory), footprint(memory));
+    update_footprint(memory);
     return true;
 }
 
 void memory_release(const struct memory *memory)
 {
     UNPOISON(memory->base, memory->size);
-    ADD_RELAXED(*gauge_of(memory), -footprint(memory));
+    ADD_RELAXED(*gauge_of(memory), -memory->footprint);
     if (memory->is_mapped)
         os_unmap(memory->base, memory->size);
     else
@@ -80,7 +81,7 @@ bool memory_is_whole_mapping(const struct memory *memory)
 bool memory_grew_by_new_pages(const struct memory *memory)
 {
     /* When glibc cannot map a block, it cuts one from its heap. That never ends with a page. */
-    return memory->is_mapped || is_aligned(memory->base + footprint(memory), os_page_size());
+    return memory->is_mapped || is_aligned(memory->base + memory->footprint, os_page_size());
 }
 
 bool memory_can_grow(void)
@@ -91,7 +92,6 @@ bool memory_can_grow(void)
 bool memory_resize(struct memory *memory, size_t size)
 {
     UNPOISON(memory->base, memory->size);
-    size_t earlier = footprint(memory);
     if (memory->is_mapped)
         size = round_up(size, os_page_size());
     char *base = memory->is_mapped ? os_remap(memory->base, memory->size, size)
@@ -100,7 +100,7 @@ bool memory_resize(struct memory *memory, size_t size)
         return false;
     memory->base = base;
     memory->size = size;
-    ADD_RELAXED(*gauge_of(memory), footprint(memory) - earlier);
+    update_footprint(memory);
     return true;
 }
 

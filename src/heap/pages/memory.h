@@ -18,7 +18,8 @@ enum memory_use {
 struct memory {
     char *base;
     size_t size;
-    bool is_mapped; /* by us, not by the backend */
+    size_t footprint; /* as the backend counts it, and never less than `size` */
+    bool is_mapped;   /* by us, not by the backend */
     bool is_huge;
     /* Private anonymous pages: zero when new and after a purge, and safe to replace. */
     bool is_anonymous;
