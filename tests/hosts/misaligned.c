@@ -69,6 +69,13 @@ static void two_sizes(void)
     }
 }
 
+/* The first run sees only the first bug, and its cure exposes the second. */
+static void once_each(void)
+{
+    use(malloc(64), 0);
+    use(malloc(1000), 16);
+}
+
 static void rivals(void)
 {
     for (size_t i = 0; i < opaque(4); i++) {
@@ -214,6 +221,7 @@ int main(int argc, char **argv)
         {"three", three},
         {"header", header},
         {"two-sizes", two_sizes},
+        {"once-each", once_each},
         {"rivals", rivals},
         {"shifted-aligned-call", shifted_aligned_call},
         {"stack", on_stack},

@@ -111,6 +111,8 @@ static bool read_own_option(int option, struct options *options)
         options->lasting[SETTING_COUNT] = force;
         return true;
     case 'F':
+        if (optarg && strncmp(optarg, "--", 2) == 0)
+            FAIL("--findings needs a file name, not '%.200s'", optarg);
         options->findings_file = optarg;
         return true;
     case 'E':

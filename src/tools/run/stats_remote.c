@@ -14,8 +14,8 @@ enum { PATH_SIZE = 320 };
 static _Noreturn void fail_to_read(int pid, int error)
 {
     if (error == EACCES || error == EPERM)
-        FAIL("no permission to read process %d; that takes the right to trace it, so try sudo",
-             pid);
+        FAIL("no permission to read process %d; that takes the right to trace it, %s", pid,
+             geteuid() == 0 ? "which even root lacks here" : "so try sudo");
     if (error == ENOENT && access("/proc/self", F_OK) != 0)
         FAIL("--stats needs /proc, which is not mounted");
     if (error == ENOENT || error == ESRCH)

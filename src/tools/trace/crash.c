@@ -31,7 +31,9 @@ static void explain(const struct sighting *sighting, const struct access *access
                 (size_t)(access->address % access->needed_align), access->needed_align);
     }
     explanation_add_thread_stack(&explanation, 0);
-    explanation_add_origin(&explanation, finding, "use an unaligned access");
+    bool has_no_twin = access->needed_align != 0 && !access->twin;
+    explanation_add_origin(&explanation, finding,
+                           has_no_twin ? "avoid this instruction" : "use an unaligned access");
     explanation_end(&explanation, finding);
 }
 

@@ -36,6 +36,15 @@ static bool does_the_work_of(const struct rule *strong, const struct rule *weak,
 
 /* ---- The rule for each finding ---- */
 
+static struct rules users_rules(void)
+{
+    struct rules rules = {0};
+    const char *text = getenv(config_variable(SETTING_MIN_ALIGN));
+    if (text)
+        parse_rules(text, &rules);
+    return rules;
+}
+
 static struct rule plain_rule_for(const struct finding *finding, bool by_library)
 {
     struct rule rule = finding->cure;
@@ -76,6 +85,20 @@ static struct rule rule_for(const struct finding *finding, bool by_library)
         else
             rule.max_size =
                 min_size(rule.max_size, (finding->biggest_block + other->smallest_block) / 2);
+    }
+    return rule;
+}
+
+/* A rule of the user's that names a library is probably an earlier cure, whose bugs no longer show.
+ * One of ours that would undo it is therefore limited to the sizes that were seen. */
+static struct rule sparing_earlier_cures(struct rule rule, const struct finding *finding)
+{
+    struct rules theirs = users_rules();
+    for (const struct rule *other = theirs.rule; other < theirs.rule + theirs.count; other++) {
+        if (*other->library != '\0' && overlap(&rule, other) && !cures_agree(&rule, other)) {
+            rule.size = finding->smallest_block;
+            rule.max_size = finding->biggest_block;
+        }
     }
     return rule;
 }
@@ -122,10 +145,7 @@ static void add_users_rule(struct cure *cure, size_t our_count, const struct rul
 
 static void add_users_rules(struct cure *cure)
 {
-    struct rules theirs = {0};
-    const char *text = getenv(config_variable(SETTING_MIN_ALIGN));
-    if (text)
-        parse_rules(text, &theirs);
+    struct rules theirs = users_rules();
     size_t our_count = cure->rules.count;
     for (size_t i = 0; i < theirs.count; i++)
         add_users_rule(cure, our_count, &theirs.rule[i]);
@@ -135,7 +155,7 @@ static void add_users_rules(struct cure *cure)
 
 static void add_finding(struct cure *cure, const struct finding *finding, struct rule rule)
 {
-    add(cure, rule, finding->has_aligned_calls);
+    add(cure, sparing_earlier_cures(rule, finding), finding->has_aligned_calls);
     cure->cured++;
     cure->needs_python_malloc |= finding->origin.kind == ORIGIN_PYTHON_POOL;
 }
