@@ -94,9 +94,9 @@ static inline struct piece *arena_piece(const struct aligned_arena *arena, uint6
     return offset ? tlsf_at(&arena->tlsf, offset) : NULL;
 }
 
-#define FOR_EACH_PIECE(piece, arena)                                                               \
-    for (struct piece *piece = arena_piece(arena, (arena)->newest_piece); piece;                   \
-         (piece) = arena_piece(arena, (piece)->older))
+#define FOR_EACH_PIECE(name, arena)                                                                \
+    for (struct piece * (name) = arena_piece(arena, (arena)->newest_piece); name;                  \
+         (name) = arena_piece(arena, (name)->older))
 
 static inline struct tlsf_pool arena_pool(const struct aligned_arena *arena,
                                           const struct piece *piece)
