@@ -151,8 +151,28 @@ static void *first_defined(const char *jemallocs, const char *mimallocs, const c
     return function ? function : object_function(&backend.library, tcmallocs);
 }
 
+static bool rebind_to_libcs_copiers(const struct object *object, void *copiers)
+{
+    if (is_user(object))
+        rebind_references(object, &backend.library, copiers, 2);
+    return false;
+}
+
+/* mimalloc 3 has a strdup that does not call malloc, so its blocks would escape the rules. */
+static void restore_libcs_strdup(void)
+{
+    if (!backend.library.dynamic || object_is_libc(&backend.library) ||
+        !object_symbol(&backend.library, "strdup", NULL))
+        return;
+    struct rebinding copiers[] = {{"strdup", object_function(objects_libc(), "strdup")},
+                                  {"strndup", object_function(objects_libc(), "strndup")}};
+    objects_find(rebind_to_libcs_copiers, copiers);
+    rebind_definitions(&backend.library, copiers, COUNT_OF(copiers));
+}
+
 void private_api_guard(void)
 {
+    restore_libcs_strdup();
     real.release = first_defined("dallocx", "mi_free", "tc_free");
     real.usable_size = first_defined("sallocx", "mi_usable_size", "tc_malloc_size");
     real.resize = first_defined("rallocx", "mi_realloc", "tc_realloc");

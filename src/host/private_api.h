@@ -8,5 +8,5 @@
 bool private_api_is_imported(void);
 
 /* Makes the common ones accept our blocks, and ignore sizes that a rule has outdated. This also
- * covers libraries that are loaded later. */
+ * covers libraries that are loaded later. The backend's own strdup gives way to libc's. */
 void private_api_guard(void);

@@ -59,6 +59,18 @@ static void served_by_peer(void)
     use_standard_names();
 }
 
+static void copy_strings(void)
+{
+    char *(*looked_up)(const char *) = require_symbol(RTLD_DEFAULT, "strdup");
+    char *copies[16];
+    for (size_t i = 0; i < COUNT_OF(copies); i++)
+        copies[i] = ruled(i % 2 ? strdup("text") : looked_up("text"));
+    for (size_t i = 0; i < COUNT_OF(copies); i++) {
+        REQUIRE(strcmp(copies[i], "text") == 0);
+        free(copies[i]);
+    }
+}
+
 static void without_jemalloc(void)
 {
     REQUIRE(!mallocx && !dlsym(RTLD_DEFAULT, "mallocx") && !dlsym(RTLD_DEFAULT, "mallctl"));
@@ -122,6 +134,7 @@ int main(int argc, char **argv)
         {"weak-sdallocx", weak_sdallocx},
         {"plug-in", plugin},
         {"before-constructors", grow_across_rule},
+        {"strdup", copy_strings},
         {"plain", use_standard_names},
         {NULL, NULL},
     };

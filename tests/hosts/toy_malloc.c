@@ -109,6 +109,14 @@ int posix_memalign(void **result, size_t align, size_t size)
     return *result ? 0 : ENOMEM;
 }
 
+/* Like mimalloc's, it does not go through the name malloc. */
+char *strdup(const char *text)
+{
+    size_t size = strlen(text) + 1;
+    char *copy = cut(1, size);
+    return copy ? memcpy(copy, text, size) : NULL;
+}
+
 /* Like tcmalloc, it measures no block until its constructor has run. */
 static bool is_constructed;
 
