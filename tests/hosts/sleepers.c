@@ -83,6 +83,35 @@ static void trim_beside_churn(void)
     join_threads(threads, CHURNERS);
 }
 
+/* Each round overflows the thread's cache, and frees what some other thread allocated. So all
+ * threads work on the same central lists. */
+static void *swap_batches(void *unused)
+{
+    enum { BLOCKS = 8000, ROUNDS = 30 };
+    static struct stamped *_Atomic passed_on;
+    unsigned stamp = atomic_fetch_add(&churners_started, 1) * BLOCKS * ROUNDS;
+    for (size_t round = 0; round < ROUNDS; round++) {
+        struct stamped *batch = require_aligned(malloc(BLOCKS * sizeof *batch), 64);
+        for (size_t i = 0; i < BLOCKS; i++)
+            batch[i] = make_stamped(200, stamp++);
+        batch = atomic_exchange(&passed_on, batch);
+        for (size_t i = 0; batch && i < BLOCKS; i++)
+            check_and_free(batch[i]);
+        free(batch);
+    }
+    churners_done++;
+    return unused;
+}
+
+static void trim_beside_hand_overs(void)
+{
+    pthread_t threads[2 * CHURNERS];
+    start_threads(threads, COUNT_OF(threads), swap_batches);
+    for (; churners_done < COUNT_OF(threads); usleep(5000))
+        trim();
+    join_threads(threads, COUNT_OF(threads));
+}
+
 static pthread_barrier_t fillers;
 static pthread_barrier_t everyone;
 
@@ -154,6 +183,7 @@ int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
         {"beside-churn", trim_beside_churn},
+        {"beside-hand-overs", trim_beside_hand_overs},
         {"sleeping-threads", trim_sleepers},
         {"used-spans", trim_used_spans},
         {NULL, NULL},
