@@ -40,9 +40,10 @@ static void *in_thread(void *unused)
     return unused;
 }
 
-/* One instruction, and blocks from three places. */
+/* One instruction, and blocks from three places, of which the first becomes eight calls. */
 static void three(void)
 {
+#pragma GCC unroll 8
     for (int i = 0; i < 8; i++)
         use(malloc(128), 0); /* first */
     pthread_t thread;

@@ -103,10 +103,7 @@ static char *recorded_stack_text(const struct explanation *explanation,
     struct recorded_stack stack = process_call_stack(explanation->sighting->thread, address);
     struct draft draft;
     draft_begin(&draft);
-    symbols_begin_stack();
-    for (size_t i = 0;
-         i < stack.depth && symbols_print(draft.out, explanation->dwfl, stack.returns[i] - 1);)
-        i++;
+    symbols_print_calls(draft.out, explanation->dwfl, stack.returns, stack.depth);
     return draft_end(&draft);
 }
 

@@ -4,6 +4,7 @@
 #include "libraries.h"
 #include "modules.h"
 #include "process.h"
+#include "symbols.h"
 #include "tracee.h"
 
 #include <inttypes.h>
@@ -68,6 +69,20 @@ static struct identity identify(const struct sighting *sighting)
     identity.by_stack = draft_end(&draft);
     identity.library = library_name_of(module_at(dwfl, stack.returns[0] - 1));
     return identity;
+}
+
+/* A compiler that unrolls a loop makes many call stacks out of one in the source. Reading the debug
+ * information is slow, so this name is made only when the others are new. */
+static char *identify_by_source(const struct sighting *sighting, struct library_name library)
+{
+    pid_t thread = sighting->thread;
+    struct recorded_stack stack = process_call_stack(thread, sighting->origin.block.allocated_at);
+    struct draft draft;
+    draft_begin(&draft);
+    fprintf(draft.out, "%s\n", library.text);
+    symbols_print_calls(draft.out, modules_cached(tracee_of(thread)->process, thread, false),
+                        stack.returns, stack.depth);
+    return draft_end(&draft);
 }
 
 /* ---- Finding the finding ---- */
@@ -143,8 +158,12 @@ static struct finding *look_up(const struct sighting *sighting)
     struct finding *by_stack = find_alias(identity.by_stack, sighting);
     struct finding *by_function = find_alias(identity.by_function, sighting);
     struct finding *finding = by_stack ? by_stack : by_function;
-    if (!finding)
-        finding = add_finding(sighting, identity.library);
+    if (!finding) {
+        char *source = identity.by_stack ? identify_by_source(sighting, identity.library) : NULL;
+        struct finding *by_source = find_alias(source, sighting);
+        finding = by_source ? by_source : add_finding(sighting, identity.library);
+        add_alias(source, finding, by_source != NULL);
+    }
     add_alias(identity.by_stack, finding, by_stack != NULL);
     add_alias(identity.by_function, finding, by_function != NULL);
     return finding;

@@ -278,3 +278,10 @@ bool symbols_print(FILE *out, Dwfl *dwfl, Dwarf_Addr address)
     print_address(out, dwfl, address);
     return !stack.has_ended;
 }
+
+void symbols_print_calls(FILE *out, Dwfl *dwfl, const uintptr_t *returns, size_t depth)
+{
+    symbols_begin_stack();
+    for (size_t i = 0; i < depth && symbols_print(out, dwfl, returns[i] - 1);)
+        i++;
+}
