@@ -7,6 +7,8 @@
 #define REPORT_STEP_MAX (16 * MIB / GRANULE)
 /* A purge goes this far below the allowance, so that the next frees make no system call. */
 #define PURGE_MARGIN_MAX (4 * MIB / GRANULE)
+/* Several big temporaries are often free at once, but each wasted purge shows only one of them. */
+#define EARNED_PER_REGRET 3
 
 /* Threads update these without a lock. A lost update only makes the allowance a little off. */
 static struct {
@@ -77,7 +79,7 @@ void keep_note_faults(size_t fresh, size_t requested)
         return;
     size_t regretted = min_size(fresh, purged);
     STORE_RELAXED(keep.purged_lately, purged - regretted);
-    ADD_RELAXED(keep.earned, regretted + regretted / 2);
+    ADD_RELAXED(keep.earned, EARNED_PER_REGRET * regretted);
 }
 
 void keep_decay(size_t unused)
