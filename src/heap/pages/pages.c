@@ -167,10 +167,12 @@ static bool grow(struct pool *pool, const struct run_request *request, struct ex
     if (!add_region(pool, memory, dirty_size, kind, request, extent, dirt))
         return false;
     /* Idle memory could not serve this block, so it must not add to the peak beside it, unless such
-     * purges have proved to be a waste. */
+     * purges have proved to be a waste. Regions that cannot be remapped leave more idle, so less of
+     * it may stay. */
     if (kind == REGION_BIG && keep_floor() == 0) {
         size_t idle = pages_idle() / GRANULE;
-        size_t unearned = min_size(idle - min_size(idle, keep_earned()), dirt->fresh_granules);
+        size_t earned = keep_earned() / (memory_is_whole_mapping(&memory) ? 1 : 2);
+        size_t unearned = min_size(idle - min_size(idle, earned), dirt->fresh_granules);
         if (unearned > 0)
             dirt->displaced_granules =
                 purge(pool, &(struct purge_order){.set = REGION_IDLE, .enough = unearned});
