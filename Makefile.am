@@ -9,7 +9,7 @@ AM_CXXFLAGS = -Wall -Wextra -Wshadow $(WERROR)
 EXTRA_DIST = LICENSE README.md quickstart preload/exports.map src/api/libaligned.pc.in \
 	docs/arenas.md docs/contributing.md docs/diagnose.md docs/heap.md docs/performance.md \
 	docs/promises.md docs/recipes.md docs/report.md docs/aligned.svg docs/plain.svg \
-	docs/programs.svg docs/examples/own_backend.c
+	docs/programs.svg docs/sweep.svg docs/examples/own_backend.c
 EXTRA_PROGRAMS =
 CLEANFILES = libaligned.pc $(EXTRA_PROGRAMS)
 
