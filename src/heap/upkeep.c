@@ -56,11 +56,11 @@ static void sweep_shards(bool all)
     }
 }
 
-static COLD void decay(bool all_is_old)
+static COLD void decay(bool follows_pause)
 {
     thread_reclaim(RECLAIM_ALL_SLEEPERS);
-    sweep_shards(all_is_old);
-    pages_decay(all_is_old);
+    sweep_shards(follows_pause);
+    pages_decay(follows_pause);
 }
 
 /* What lies unused in caches should serve before the footprint grows further. The other shards take
@@ -89,7 +89,7 @@ bool heap_upkeep(void)
     if (LIKELY(now - last < DECAY_PERIOD_MS) ||
         !atomic_compare_exchange_strong(&decay_time, &last, now))
         return false;
-    /* Memory is freed right after an upkeep, so after a long pause all of it is old. */
+    /* Memory is freed right after an upkeep, so after a long pause all of it has lain unused. */
     decay(now - last >= 2 * DECAY_PERIOD_MS);
     return true;
 }

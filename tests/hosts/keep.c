@@ -2,22 +2,56 @@
  *
  *     keep burst SIZE    prints the MiB that stay after one burst of such blocks
  *     keep loop SIZE     prints the fewest page faults in a later round of a loop over them
+ *     keep pauses SIZE   succeeds if a loop that sleeps between its rounds stops faulting, and its
+ *                        memory goes back once the rounds become small
  */
 #include "host.h"
 
 #include <sys/prctl.h>
+#include <unistd.h>
 
 #define TOTAL (200 * MIB)
+#define TOTAL_BETWEEN_PAUSES (40 * MIB)
+/* More than two decay periods. */
+#define PAUSE_MICROSECONDS 2100000
 
 static void *blocks[TOTAL / 64];
 
-static void use_and_free(size_t size)
+/* Returns the page faults that it took. */
+static size_t use_and_free(size_t total, size_t size)
 {
-    size_t count = TOTAL / size;
+    size_t faults = probe_page_faults();
+    size_t count = total / size;
     for (size_t i = 0; i < count; i++)
         blocks[i] = memset(require_aligned(malloc(size), MALLOC_ALIGN), 1, size);
     for (size_t i = 0; i < count; i++)
         free(blocks[i]);
+    return probe_page_faults() - faults;
+}
+
+static size_t loop(size_t size)
+{
+    use_and_free(TOTAL, size);
+    use_and_free(TOTAL, size);
+    /* On a busy machine, a round can take long enough for the kept memory to decay. */
+    size_t fewest = SIZE_MAX;
+    for (int round = 0; round < 5; round++)
+        fewest = min_size(fewest, use_and_free(TOTAL, size));
+    return fewest;
+}
+
+static void loop_with_pauses(size_t size, size_t resident_before)
+{
+    size_t few = TOTAL_BETWEEN_PAUSES / (size_t)getpagesize() / 20;
+    for (int round = 1; use_and_free(TOTAL_BETWEEN_PAUSES, size) > few; round++) {
+        REQUIRE(round < 5);
+        usleep(PAUSE_MICROSECONDS);
+    }
+    for (int round = 1; probe_resident() > resident_before + 4 * MIB; round++) {
+        REQUIRE(round < 5);
+        usleep(PAUSE_MICROSECONDS);
+        use_and_free(128 * KIB, 64);
+    }
 }
 
 int main(int argc, char **argv)
@@ -28,21 +62,15 @@ int main(int argc, char **argv)
     memset(blocks, 0, sizeof blocks);
     size_t before = probe_resident();
     if (strcmp(argv[1], "burst") == 0) {
-        use_and_free(size);
+        use_and_free(TOTAL, size);
         printf("%zu\n", (max_size(probe_resident(), before) - before) / MIB);
         return 0;
     }
     /* Huge pages would hide the faults. */
     prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
-    use_and_free(size);
-    use_and_free(size);
-    /* On a busy machine, a round can take long enough for the kept memory to decay. */
-    size_t fewest = SIZE_MAX;
-    for (int round = 0; round < 5; round++) {
-        size_t faults = probe_page_faults();
-        use_and_free(size);
-        fewest = min_size(fewest, probe_page_faults() - faults);
-    }
-    printf("%zu\n", fewest);
+    if (strcmp(argv[1], "pauses") == 0)
+        loop_with_pauses(size, before);
+    else
+        printf("%zu\n", loop(size));
     return 0;
 }

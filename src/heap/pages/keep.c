@@ -15,7 +15,9 @@ static struct {
     CACHE_ALIGNED atomic_size_t floor;
     atomic_size_t ceiling;
     atomic_size_t earned;
+    atomic_size_t earned_after_pause; /* the part of that earned in a period that began with one */
     atomic_size_t purged_lately;
+    atomic_bool follows_pause;
     CACHE_ALIGNED atomic_size_t idle;
 } keep;
 
@@ -28,6 +30,11 @@ size_t keep_allowance(void)
 size_t keep_earned(void)
 {
     return LOAD_RELAXED(keep.earned);
+}
+
+size_t keep_over_pause(void)
+{
+    return max_size(FIRST_ALLOWANCE + LOAD_RELAXED(keep.earned_after_pause), keep_floor());
 }
 
 void keep_set_bounds(size_t floor, size_t ceiling)
@@ -80,12 +87,21 @@ void keep_note_faults(size_t fresh, size_t requested)
     size_t regretted = min_size(fresh, purged);
     STORE_RELAXED(keep.purged_lately, purged - regretted);
     ADD_RELAXED(keep.earned, EARNED_PER_REGRET * regretted);
+    if (LOAD_RELAXED(keep.follows_pause))
+        ADD_RELAXED(keep.earned_after_pause, EARNED_PER_REGRET * regretted);
 }
 
-void keep_decay(size_t unused)
+static void decay_earnings(atomic_size_t *earnings, size_t unused)
 {
-    size_t earned = LOAD_RELAXED(keep.earned);
-    STORE_RELAXED(keep.earned, earned - min_size(earned, unused + earned / 32));
+    size_t earned = LOAD_RELAXED(*earnings);
+    STORE_RELAXED(*earnings, earned - min_size(earned, unused + earned / 32));
+}
+
+void keep_decay(size_t unused, bool follows_pause)
+{
+    decay_earnings(&keep.earned, unused);
+    decay_earnings(&keep.earned_after_pause, unused);
+    STORE_RELAXED(keep.follows_pause, follows_pause);
     size_t purged = LOAD_RELAXED(keep.purged_lately);
     STORE_RELAXED(keep.purged_lately, purged - min_size(purged, purged / 8 + 1));
 }
@@ -93,5 +109,6 @@ void keep_decay(size_t unused)
 void keep_forget(void)
 {
     STORE_RELAXED(keep.earned, 0);
+    STORE_RELAXED(keep.earned_after_pause, 0);
     STORE_RELAXED(keep.purged_lately, 0);
 }

@@ -15,6 +15,9 @@ size_t keep_ceiling(void);
 size_t keep_allowance(void);
 /* The part of the allowance that page faults have earned. */
 size_t keep_earned(void);
+/* How much may outlast a pause in the program's calls. We notice a pause only when it ends, which
+ * in a program that works in bursts is just when the memory is needed again. */
+size_t keep_over_pause(void);
 
 /* A pool offers its change in idle granules, which may be negative. It is taken only if it is big
  * enough to be worth a write to a counter that all threads share. */
@@ -23,12 +26,12 @@ bool keep_note_idle(size_t change);
 /* How much to purge now, given a change that has not been taken. Mostly 0. */
 size_t keep_excess(size_t unreported);
 
-/* What was purged as excess, and what had to be taken clean for a request of this size. */
+/* What was purged early, and what had to be taken clean for a request of this size. */
 void keep_note_purged(size_t granules);
 void keep_note_faults(size_t fresh, size_t requested);
 
 /* Call it once in each decay period, with how much stayed unused throughout. */
-void keep_decay(size_t unused);
+void keep_decay(size_t unused, bool follows_pause);
 
 /* Memory is short, or the program has asked for a trim. */
 void keep_forget(void);

@@ -318,13 +318,20 @@ bool pages_adopt(unsigned shard, struct memory memory, size_t dirty_size)
 
 /* ---- Giving back ---- */
 
-void pages_decay(bool all_is_old)
+/* Leaves `spared` granules idle. Returns how much it purged. */
+static size_t purge_down_to(size_t spared, enum region_set set)
 {
     size_t idle = pages_idle() / GRANULE;
-    struct purge_order order = {.set = all_is_old ? REGION_IDLE : REGION_STALE,
-                                .enough = keep_floor() == 0 ? SIZE_MAX
-                                                            : idle - min_size(idle, keep_floor())};
-    keep_decay(purge(NULL, &order));
+    size_t enough = spared == 0 ? SIZE_MAX : idle - min_size(idle, spared);
+    return purge(NULL, &(struct purge_order){.set = set, .enough = enough});
+}
+
+void pages_decay(bool follows_pause)
+{
+    size_t unused = purge_down_to(keep_floor(), REGION_STALE);
+    size_t early = follows_pause ? purge_down_to(keep_over_pause(), REGION_IDLE) : 0;
+    keep_decay(unused + early, follows_pause);
+    keep_note_purged(early);
     FOR_EACH_POOL (pool)
         pool_mark_stale(pool);
 }

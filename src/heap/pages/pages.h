@@ -33,8 +33,8 @@ bool pages_resize(struct extent *extent, size_t granules);
 /* Takes over memory that has been used, to keep it for reuse or give it back. */
 bool pages_adopt(unsigned shard, struct memory memory, size_t dirty_size);
 
-/* Purges what has been idle since the previous call, or all if `all_is_old`. */
-void pages_decay(bool all_is_old);
+/* Purges what has been idle since the previous call, and after a pause all but keep_over_pause. */
+void pages_decay(bool follows_pause);
 
 /* Gives back all idle memory. True if there was any. */
 bool pages_trim(bool may_advise);
