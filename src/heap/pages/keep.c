@@ -15,7 +15,7 @@ static struct {
     CACHE_ALIGNED atomic_size_t floor;
     atomic_size_t ceiling;
     atomic_size_t earned;
-    atomic_size_t earned_after_pause; /* the part of that earned in a period that began with one */
+    atomic_size_t earned_after_pause; /* the part of it that was earned just after a pause */
     atomic_size_t purged_lately;
     atomic_bool follows_pause;
     CACHE_ALIGNED atomic_size_t idle;
