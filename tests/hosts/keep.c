@@ -4,9 +4,12 @@
  *     keep loop SIZE     prints the fewest page faults in a later round of a loop over them
  *     keep pauses SIZE   succeeds if a loop that sleeps between its rounds stops faulting, and its
  *                        memory goes back once the rounds become small
+ *     keep handover SIZE prints the page faults for 2 MiB of such blocks, after other threads have
+ *                        freed blocks of sizes that are no longer in use
  */
 #include "host.h"
 
+#include <pthread.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -54,6 +57,34 @@ static void loop_with_pauses(size_t size, size_t resident_before)
     }
 }
 
+static void *free_blocks(void *count)
+{
+    for (size_t i = 0; i < *(size_t *)count; i++)
+        free(blocks[i]);
+    return NULL;
+}
+
+/* Allocates 192 KiB in each of the sizes, for another thread to free. */
+static void hand_over(size_t first_size, size_t last_size)
+{
+    size_t count = 0;
+    for (size_t size = first_size; size <= last_size; size += 16) {
+        for (size_t i = 0; i < 192 * KIB / size; i++)
+            blocks[count++] = memset(require_aligned(malloc(size), MALLOC_ALIGN), 1, size);
+    }
+    pthread_t thread;
+    REQUIRE(pthread_create(&thread, NULL, free_blocks, &count) == 0);
+    pthread_join(thread, NULL);
+}
+
+static size_t faults_after_handover(size_t size)
+{
+    hand_over(32, 256);
+    for (int round = 0; round < 40; round++)
+        hand_over(16, 16);
+    return use_and_free(2 * MIB, size);
+}
+
 int main(int argc, char **argv)
 {
     REQUIRE(probe_is_injected() && argc == 3);
@@ -70,6 +101,8 @@ int main(int argc, char **argv)
     prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
     if (strcmp(argv[1], "pauses") == 0)
         loop_with_pauses(size, before);
+    else if (strcmp(argv[1], "handover") == 0)
+        printf("%zu\n", faults_after_handover(size));
     else
         printf("%zu\n", loop(size));
     return 0;

@@ -28,6 +28,9 @@
 #define CREDIT_RESERVE (12 * MIB)
 #define SMALL_DISCOUNT 8
 
+/* A medium block counts as the biggest small one, or a few frees would pay for a whole sweep. */
+#define SENT_PER_SWEEP (2 * MIB)
+
 /* ---- With the lock held ---- */
 
 static size_t count_of(const struct cache *cache, unsigned size_class)
@@ -202,6 +205,17 @@ static COLD void start_draining(struct cache *cache, unsigned owner)
     central_sweep(owner, true);
 }
 
+/* Blocks in the transfer caches of classes that their shard has stopped using pin spans. A busy
+ * program can fill them all long before the next decay, so the senders sweep them too. */
+static void note_sent(struct cache *cache, unsigned owner, unsigned size_class, size_t count)
+{
+    cache->bytes_sent += count * min_size(size_classes.bytes[size_class], SMALL_MAX);
+    if (LIKELY(cache->bytes_sent < SENT_PER_SWEEP))
+        return;
+    cache->bytes_sent = 0;
+    central_sweep(owner, false);
+}
+
 static void flush(struct cache *cache, unsigned size_class, void *const *batch, size_t count)
 {
     unsigned owner = ((struct span *)page_map_descriptor(batch[0]))->shard;
@@ -211,6 +225,8 @@ static void flush(struct cache *cache, unsigned size_class, void *const *batch, 
         (is_for_another ? central_give : central_give_to_spans)(size_class, batch, count);
     if (UNLIKELY(is_shrinking) && !cache->is_draining)
         start_draining(cache, owner);
+    else if (is_for_another)
+        note_sent(cache, owner, size_class, count);
 }
 
 void cache_store(struct cache *cache, unsigned size_class, void *block)

@@ -41,7 +41,8 @@ struct cache {
     unsigned shard;
     bool is_draining; /* its shard is shrinking, so its bins stay small */
     size_t capacity_bytes;
-    size_t credit; /* for growing beyond what every cache may have */
+    size_t credit;     /* for growing beyond what every cache may have */
+    size_t bytes_sent; /* to other threads, since it last swept their transfer caches */
     struct bin bins[CLASS_END];
 };
 
