@@ -20,11 +20,10 @@ void page_map_start(void)
 /* If two threads make a root at once, one root stays untouched. */
 static bool has_root(void)
 {
-    struct page_map_leaf *_Atomic *none = NULL;
-    if (!page_map.root)
-        atomic_compare_exchange_strong(&page_map.root, &none,
-                                       metadata_reserve(0, LEAF_GRANULES * sizeof *none));
-    return page_map.root != NULL;
+    if (!ACQUIRE(page_map.root))
+        __sync_bool_compare_and_swap(&page_map.root, NULL,
+                                     metadata_reserve(0, LEAF_GRANULES * sizeof(void *)));
+    return ACQUIRE(page_map.root) != NULL;
 }
 
 struct page_map_leaf *page_map_spare_leaf(void)
@@ -39,9 +38,9 @@ struct page_map_leaf *page_map_spare_leaf(void)
 
 void page_map_cover_with(const void *address, struct page_map_leaf *spare)
 {
-    struct page_map_leaf *none = NULL;
+    struct page_map_leaf **root = ACQUIRE(page_map.root);
     if (!page_map_leaf(address) &&
-        atomic_compare_exchange_strong(&page_map.root[page_map_root_index(address)], &none, spare))
+        __sync_bool_compare_and_swap(&root[page_map_root_index(address)], NULL, spare))
         return;
     for (size_t i = 0; i < COUNT_OF(spares) && spare; i++)
         spare = atomic_exchange(&spares[i], spare);

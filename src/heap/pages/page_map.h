@@ -26,7 +26,7 @@ struct page_map_leaf {
 
 extern HIDDEN struct page_map {
     size_t home_first_granule;
-    struct page_map_leaf *_Atomic *_Atomic root;
+    struct page_map_leaf **root;
     struct page_map_leaf home;
 } page_map;
 
@@ -52,8 +52,10 @@ ALWAYS_INLINE struct page_map_leaf *page_map_leaf(const void *address)
 {
     if (LIKELY(page_map_home_index(address) < LEAF_GRANULES))
         return &page_map.home;
-    struct page_map_leaf *_Atomic *root = LOAD_RELAXED(page_map.root);
-    return root ? LOAD_RELAXED(root[page_map_root_index(address)]) : NULL;
+    /* Another thread may have just added the root or the leaf, and no lock orders the zeroing of
+     * that memory before our use of it. */
+    struct page_map_leaf **root = ACQUIRE(page_map.root);
+    return root ? ACQUIRE(root[page_map_root_index(address)]) : NULL;
 }
 
 ALWAYS_INLINE size_t page_map_class(const void *address)
