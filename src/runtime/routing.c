@@ -29,12 +29,19 @@ static void fill_tables(struct class_tables *tables, bool is_plain)
     }
 }
 
+/* Byte by byte, because a thread's first call may already be reading the tables. */
+static void copy_tables(struct class_tables *to, const struct class_tables *from)
+{
+    for (size_t i = 0; i < sizeof *to; i++)
+        POKE(((uint8_t *)to)[i], ((const uint8_t *)from)[i]);
+}
+
 static void fill_classes(void)
 {
     fill_tables(&routing.plain, true);
     /* Without rules the two are equal, and start-up is quicker for a copy. */
     if (settings.rules.count == 0 && !state.has_own_heap)
-        routing.aligned = routing.plain;
+        copy_tables(&routing.aligned, &routing.plain);
     else
         fill_tables(&routing.aligned, false);
     routing.uniform_align = classes_uniform_align();
