@@ -93,12 +93,10 @@ bool heap_block_holds(const char *base, const char *inner)
 {
     size_t distance = (size_t)(inner - base);
     size_t size_class = page_map_class(inner);
-    /* Only a large block reaches so far. Any other there may be changing in another thread. */
-    if (size_class == CLASS_NONE || (distance >= GRANULE && size_class != CLASS_VACANT))
-        return false;
     if (size_class < CLASS_FIRST)
-        return large_starts_at(base) && large_usable_size(base) > distance;
-    return span_has_block_at(page_map_descriptor(base), base) &&
+        return size_class != CLASS_NONE && large_holds(base, inner);
+    /* Only large blocks are aligned so far. What lies there may be changing in another thread. */
+    return distance < GRANULE && span_has_block_at(page_map_descriptor(base), base) &&
            size_classes.bytes[size_class] > distance;
 }
 

@@ -79,6 +79,17 @@ static struct large *find(const void *block)
     return page_map_descriptor(block);
 }
 
+bool large_holds(const char *base, const char *inner)
+{
+    /* Walking down from `inner` stops where its own block starts. If `base` lies below that, it is
+     * in a block that another thread may be freeing, and must not be looked up. */
+    for (size_t distance = (size_t)(inner - base); distance >= GRANULE; distance -= GRANULE) {
+        if (page_map_class(base + distance) != CLASS_VACANT)
+            return false;
+    }
+    return large_starts_at(base) && large_usable_size(base) > (size_t)(inner - base);
+}
+
 bool large_is_huge(const void *pointer)
 {
     if (!large_starts_at(pointer))

@@ -26,6 +26,8 @@ void *large_resize(void *block, size_t size, size_t roomy, size_t align);
 /* These accept any pointer. */
 bool large_starts_at(const void *pointer);
 bool large_is_huge(const void *pointer);
+/* Whether a large block starts at `base` and reaches `inner`, as for heap_block_holds. */
+bool large_holds(const char *base, const char *inner);
 /* Whether it is the block whose free last gave memory back, so that it may no longer be ours. */
 bool large_was_released(const void *pointer);
 
