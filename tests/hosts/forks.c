@@ -23,35 +23,44 @@ static void fork_and_wait(void)
     require_success(child);
 }
 
-static void *read_lines(void *file)
-{
-    for (;;) {
-        char *line = NULL;
-        rewind(file);
-        REQUIRE(getline(&line, &(size_t){0}, file) > 0);
-        free(line);
-    }
-    return NULL;
-}
+/* Long enough, as a rule, for another thread to reach the lock at which it will wait. */
+#define SETTLE_MICROSECONDS 20000
 
 static void *flush_all(void *unused)
 {
-    while (fflush(NULL) == 0)
-        usleep(10);
+    REQUIRE(fflush(NULL) == 0);
     return unused;
 }
 
-/* One thread holds a stream and allocates. Another holds the list of streams and waits for it. */
+static void *fork_after_flush_starts(void *unused)
+{
+    usleep(SETTLE_MICROSECONDS);
+    fork_and_wait();
+    return unused;
+}
+
+/* This thread holds a stream and allocates. Another holds the list of streams and waits for that
+ * stream, and a third is in fork, waiting for the list. */
 static void beside_stdio(void)
 {
-    pthread_t thread;
     FILE *file = tmpfile();
-    REQUIRE(file && fprintf(file, "%400000s", "") > 0);
-    REQUIRE(pthread_create(&thread, NULL, read_lines, file) == 0);
-    REQUIRE(pthread_create(&thread, NULL, flush_all, NULL) == 0);
-    for (size_t i = 0; i < 300; i++)
-        fork_and_wait();
-    _exit(EXIT_SUCCESS);
+    REQUIRE(file);
+    void *blocks[4];
+    for (size_t i = 0; i < COUNT_OF(blocks); i++) {
+        pthread_t flusher;
+        pthread_t forker;
+        flockfile(file);
+        REQUIRE(pthread_create(&flusher, NULL, flush_all, NULL) == 0);
+        REQUIRE(pthread_create(&forker, NULL, fork_after_flush_starts, NULL) == 0);
+        usleep(2 * SETTLE_MICROSECONDS);
+        /* The blocks stay live, so the heap has to ask the backend for each. */
+        blocks[i] = require_aligned(malloc(2 * MIB), 64);
+        funlockfile(file);
+        REQUIRE(pthread_join(flusher, NULL) == 0 && pthread_join(forker, NULL) == 0);
+    }
+    for (size_t i = 0; i < COUNT_OF(blocks); i++)
+        free(blocks[i]);
+    REQUIRE(fclose(file) == 0);
 }
 
 static atomic_int busy_threads;
