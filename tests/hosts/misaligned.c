@@ -216,6 +216,34 @@ static void many_stacks(void)
     REQUIRE(probe_resident() < before + 48 * MIB);
 }
 
+/* The parent's access comes first, so that the tracer has an instruction to restore in each child.
+ * With many forks at once, it often hears from a child before it hears of that child's fork. */
+static void *fork_children(void *block)
+{
+    for (int i = 0; i < 50; i++) {
+        pid_t child = fork();
+        if (child == 0) {
+            use(block, 0);
+            _exit(0);
+        }
+        int status = 0;
+        REQUIRE(waitpid(child, &status, 0) == child && status == 0);
+    }
+    return NULL;
+}
+
+static void children(void)
+{
+    void *block = malloc(64);
+    use(block, 0);
+    pthread_t threads[4];
+    for (size_t i = 0; i < 4; i++)
+        REQUIRE(pthread_create(&threads[i], NULL, fork_children, block) == 0);
+    for (size_t i = 0; i < 4; i++)
+        REQUIRE(pthread_join(threads[i], NULL) == 0);
+    free(block);
+}
+
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
@@ -234,6 +262,7 @@ int main(int argc, char **argv)
         {"swapped", swapped},
         {"switched-stack", switched_stack},
         {"many-stacks", many_stacks},
+        {"children", children},
         {NULL, NULL},
     };
     arguments = argv;

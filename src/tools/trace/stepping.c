@@ -27,13 +27,20 @@ static unsigned steps_allowed(void)
     return allowed_so_far <= MANY_STEPS ? FIRST_STEPS : LATER_STEPS;
 }
 
+static struct site *find_site(pid_t process, const struct twin *twin)
+{
+    struct site *site = sites;
+    while (site && (site->process != process || site->twin != twin))
+        site = site->next;
+    return site;
+}
+
 static struct site *site_for(pid_t process, const struct twin *twin)
 {
-    for (struct site *site = sites; site; site = site->next) {
-        if (site->process == process && site->twin == twin)
-            return site;
-    }
-    struct site *site = or_give_up(malloc(sizeof *site));
+    struct site *site = find_site(process, twin);
+    if (site)
+        return site;
+    site = or_give_up(malloc(sizeof *site));
     *site = (struct site){sites, process, process, twin, steps_allowed(), 0, false};
     return sites = site;
 }
@@ -103,8 +110,10 @@ void stepping_put_moves_back(void)
 
 void stepping_after_fork(pid_t parent, pid_t child)
 {
+    /* We may hear of the fork only after the child has faulted. A twin is then there for its own
+     * step, and taking it out would make the same access fault, and count, again. */
     for (const struct site *site = sites; site; site = site->next) {
-        if (site->process == parent)
+        if (site->process == parent && !find_site(child, site->twin))
             put_move_back(child, site->twin);
     }
 }
