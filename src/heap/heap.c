@@ -95,7 +95,7 @@ bool heap_block_holds(const char *base, const char *inner)
     size_t size_class = page_map_class(inner);
     if (size_class < CLASS_FIRST)
         return size_class != CLASS_NONE && large_holds(base, inner);
-    /* Only large blocks are aligned so far. What lies there may be changing in another thread. */
+    /* A base that is a granule or more away may be another thread's, so it is not looked up. */
     return distance < GRANULE && span_has_block_at(page_map_descriptor(base), base) &&
            size_classes.bytes[size_class] > distance;
 }

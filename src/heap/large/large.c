@@ -87,7 +87,8 @@ bool large_holds(const char *base, const char *inner)
         if (page_map_class(base + distance) != CLASS_VACANT)
             return false;
     }
-    return large_starts_at(base) && large_usable_size(base) > (size_t)(inner - base);
+    return large_starts_at(base) &&
+           ((struct large *)page_map_descriptor(base))->usable > (size_t)(inner - base);
 }
 
 bool large_is_huge(const void *pointer)
