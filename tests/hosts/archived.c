@@ -5,7 +5,6 @@
 #include <malloc.h>
 #include <pthread.h>
 #include <stdatomic.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #define ALIGNED_NO_MACROS
@@ -59,8 +58,7 @@ static void fork_among_threads(void)
             churn(MIB);
             _exit(EXIT_SUCCESS);
         }
-        int status = -1;
-        REQUIRE(waitpid(child, &status, 0) == child && status == 0);
+        require_success(child);
     }
     is_over = true;
     for (size_t i = 0; i < 2; i++)

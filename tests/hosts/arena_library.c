@@ -4,7 +4,6 @@
 #include "host.h"
 
 #include <pthread.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 int arena_library_run(int argc, char **argv);
@@ -82,13 +81,12 @@ static void run_threads(int forks)
         REQUIRE(pthread_create(&threads[i], NULL, trade, &stop) == 0);
     while (forks-- > 0) {
         aligned_free(allocate(64, 1));
-        int status = -1;
         pid_t child = fork();
         if (child == 0) {
             trade(NULL);
             _exit(EXIT_SUCCESS);
         }
-        REQUIRE(waitpid(child, &status, 0) == child && status == 0);
+        require_success(child);
     }
     stop = true;
     for (size_t i = 0; i < COUNT_OF(threads); i++)

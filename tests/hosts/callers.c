@@ -7,7 +7,6 @@
 
 #include <link.h>
 #include <pthread.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 static pthread_barrier_t barrier;
@@ -48,8 +47,7 @@ static void try_plugin_in_child(void)
         try_plugin();
         _exit(fflush(stdout));
     }
-    int status = 0;
-    REQUIRE(waitpid(child, &status, 0) == child && status == 0);
+    require_success(child);
     pthread_barrier_wait(&barrier);
     REQUIRE(pthread_join(thread, NULL) == 0);
 }

@@ -6,14 +6,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 #include <unistd.h>
-
-static void require_success(pid_t child)
-{
-    int status = -1;
-    REQUIRE(waitpid(child, &status, 0) == child && status == 0);
-}
 
 static void fork_and_wait(void)
 {

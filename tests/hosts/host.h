@@ -12,6 +12,7 @@ extern "C" {
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 
 #define REQUIRE(condition)                                                                         \
     ((condition) ? (void)0                                                                         \
@@ -38,4 +39,11 @@ static inline void *require_aligned(void *block, size_t align)
 {
     REQUIRE(block && is_aligned(block, align));
     return block;
+}
+
+/* Takes what fork returned, and waits for that child. */
+static inline void require_success(pid_t child)
+{
+    int status = -1;
+    REQUIRE(child > 0 && waitpid(child, &status, 0) == child && status == 0);
 }

@@ -8,7 +8,6 @@
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 static void *preinit_blocks[8];
@@ -83,8 +82,7 @@ static void fork_storm(void)
                 allocate_a_mixture(&random);
             _exit(EXIT_SUCCESS);
         }
-        int status = -1;
-        REQUIRE(waitpid(child, &status, 0) == child && status == 0);
+        require_success(child);
     }
     stopping = true;
     for (size_t i = 0; i < COUNT_OF(threads); i++)

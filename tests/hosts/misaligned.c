@@ -8,7 +8,6 @@
 #include <immintrin.h>
 #include <pthread.h>
 #include <sys/mman.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #define AVX __attribute__((target("avx2"), noinline))
@@ -48,12 +47,12 @@ static void three(void)
         use(malloc(128), 0); /* first */
     pthread_t thread;
     REQUIRE(pthread_create(&thread, NULL, in_thread, NULL) == 0 && pthread_join(thread, NULL) == 0);
-    int status = 0;
-    if (fork() == 0) {
+    pid_t child = fork();
+    if (child == 0) {
         use(realloc(NULL, 64), 0); /* third */
         _exit(0);
     }
-    REQUIRE(wait(&status) > 0 && status == 0);
+    require_success(child);
 }
 
 static void header(void)
@@ -226,8 +225,7 @@ static void *fork_children(void *block)
             use(block, 0);
             _exit(0);
         }
-        int status = 0;
-        REQUIRE(waitpid(child, &status, 0) == child && status == 0);
+        require_success(child);
     }
     return NULL;
 }

@@ -3,7 +3,6 @@
 
 #include <malloc.h>
 #include <sys/mman.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 static bool by_aligned_calls;
@@ -121,7 +120,6 @@ int main(int argc, char **argv)
             try_once(argv[1], sizes[i / 2], i % 2);
             return EXIT_SUCCESS;
         }
-        int status = 0;
-        REQUIRE(child > 0 && waitpid(child, &status, 0) == child && status == 0);
+        require_success(child);
     }
 }
