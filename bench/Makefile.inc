@@ -7,6 +7,11 @@ bench_workload_SOURCES = bench/arrays.c bench/memory.c bench/plain.c bench/speed
 	bench/threads.c bench/workload.c bench/workload.h
 bench_workload_CFLAGS = $(AM_CFLAGS) -fno-builtin
 
+bench_programs += bench/grid/pattern$(EXEEXT)
+EXTRA_PROGRAMS += bench/grid/pattern
+bench_grid_pattern_SOURCES = bench/grid/pattern.c
+bench_grid_pattern_CFLAGS = $(AM_CFLAGS) -I$(srcdir)/bench -fno-builtin
+
 bench_programs_index_SOURCES = bench/programs/index.cpp
 
 # The library with every write reported to bench/sharing/watch.c.
@@ -43,10 +48,13 @@ EXTRA_DIST += bench/programs/job.cpp bench/programs/job.jq bench/programs/job.pl
 	bench/programs/job.lua bench/programs/job.py bench/programs/job.rb bench/programs/job.sql \
 	bench/programs/service.py bench/programs/temporaries.py \
 	bench/driver/__main__.py bench/driver/arenas.py bench/driver/chart.py bench/driver/contenders.py \
-	bench/driver/measure.py bench/driver/sharing.py bench/driver/suites.py bench/driver/tables.py
+	bench/driver/measure.py bench/driver/sharing.py bench/driver/suites.py bench/driver/tables.py \
+	bench/driver/clock.py bench/driver/counts.py bench/driver/grid.py bench/driver/patterns.py
 CLEANFILES += bench/*.svg $(EXTRA_LTLIBRARIES)
 
-.PHONY: bench bench-programs
+.PHONY: bench bench-programs grid
 bench-programs: $(bench_programs)
 bench: all bench-programs
 	$(PYTHON) -B $(srcdir)/bench/driver --charts bench $(BENCH_FLAGS)
+grid: all bench/grid/pattern$(EXEEXT)
+	$(PYTHON) -B $(srcdir)/bench/driver/grid.py $(GRID_FLAGS)

@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import arenas
+import clock
 import contenders
 import sharing
 from measure import Case, Result, measure, summarise
@@ -50,7 +51,7 @@ def working(candidates: list[contenders.Contender], build: Path) -> list[contend
 
 
 def select(suites: list[Suite], wanted: list[str]) -> list[Suite]:
-    known = [*dict.fromkeys(suite.name for suite in suites), "sharing"]
+    known = [*dict.fromkeys(suite.name for suite in suites), "sharing", "patterns"]
     paths = [f"{suite.name}/{case.name}" for suite in suites for case in suite.cases]
     for name in wanted:
         if name not in [*known, *paths, "arenas/counts"]:
@@ -123,6 +124,8 @@ def main() -> int:
         print(arenas.describe_counts(build))
     if not arguments.only or "sharing" in arguments.only:
         print(sharing.describe(build))
+    if not arguments.only or "patterns" in arguments.only:
+        print(clock.describe(build, ours[0], arguments.rounds))
     return int(we_failed)
 
 
