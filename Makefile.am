@@ -37,8 +37,8 @@ shared_sources = src/base/bits.h src/base/compiler.h src/base/json.c src/base/js
 shared_sources += src/base/descriptor.h src/base/gauges.h
 
 # The layers, from the bottom up.
-base_sources = src/base/entry.h src/base/fail.h src/base/fence.c src/base/fence.h src/base/huge_pages.c \
-	src/base/huge_pages.h src/base/list.h src/base/lock.c src/base/lock.h src/base/loaded/objects.c \
+base_sources = src/base/entry.h src/base/fail.h src/base/fence.c src/base/fence.h \
+	src/base/list.h src/base/lock.c src/base/lock.h src/base/loaded/objects.c \
 	src/base/loaded/objects.h src/base/os.c src/base/os.h src/base/process_limits.c \
 	src/base/process_limits.h src/base/standard.h src/base/loaded/loader.c src/base/loaded/loader.h \
 	src/base/loaded/mapped_file.c src/base/loaded/mapped_file.h
@@ -46,20 +46,22 @@ backend_sources = src/backend/backend.c src/backend/backend.h src/backend/jemall
 	src/backend/libc.c src/backend/libc.h src/backend/next.c src/backend/process.c \
 	src/backend/kernel.c
 heap_sources = src/heap/fast.h src/heap/flags.h src/heap/heap.c src/heap/heap.h \
-	src/heap/large/large.c src/heap/large/large.h src/heap/large/mapping.c \
-	src/heap/large/mapping.h src/heap/pages/account.c src/heap/pages/account.h \
-	src/heap/pages/bitmap.h src/heap/pages/granule.h src/heap/pages/memory.c \
-	src/heap/pages/memory.h src/heap/pages/metadata.c src/heap/pages/metadata.h \
-	src/heap/pages/page_map.c src/heap/pages/page_map.h src/heap/pages/page_settings.c \
-	src/heap/pages/page_settings.h src/heap/pages/policy.c src/heap/pages/policy.h \
-	src/heap/pages/pool.c src/heap/pages/pool.h src/heap/pages/region.c src/heap/pages/region.h \
-	src/heap/lifecycle.c \
-	src/heap/shard.h src/heap/small/cache.c src/heap/small/cache.h src/heap/small/central.c \
-	src/heap/small/central.h src/heap/small/central_list.h src/heap/small/central_upkeep.c \
-	src/heap/small/mark.h src/heap/small/reclaim.c src/heap/small/reclaim.h \
-	src/heap/small/size_class.c src/heap/small/size_class.h src/heap/small/small.c \
-	src/heap/small/small.h src/heap/small/span.c src/heap/small/span.h src/heap/small/thread.c \
-	src/heap/small/thread.h src/heap/upkeep.c src/heap/upkeep.h
+	src/heap/large/large.c src/heap/large/large.h src/heap/large/page_settings.c \
+	src/heap/large/page_settings.h src/heap/large/resize.c src/heap/large/resize.h \
+	src/heap/lifecycle.c src/heap/pages/account.c src/heap/pages/account.h \
+	src/heap/pages/bitmap.h src/heap/pages/bounds.c src/heap/pages/bounds.h \
+	src/heap/pages/contents.c src/heap/pages/contents.h src/heap/pages/fills.h \
+	src/heap/pages/free_runs.c src/heap/pages/free_runs.h src/heap/pages/metadata.c \
+	src/heap/pages/metadata.h src/heap/pages/page_heap.c src/heap/pages/page_heap.h \
+	src/heap/pages/page_map.c src/heap/pages/page_map.h src/heap/pages/purge.c \
+	src/heap/pages/purge.h src/heap/pages/region.c src/heap/pages/region.h src/heap/pages/run.h \
+	src/heap/pages/shard.c src/heap/pages/shard.h src/heap/pages/size_class.c \
+	src/heap/pages/size_class.h src/heap/pages/span.c src/heap/pages/span.h \
+	src/heap/pages/split_join.h src/heap/policy.h src/heap/small/cache.c src/heap/small/cache.h \
+	src/heap/small/central.c src/heap/small/central.h src/heap/small/mark.h \
+	src/heap/small/reclaim.c src/heap/small/reclaim.h src/heap/small/small.c \
+	src/heap/small/small.h src/heap/small/thread.c src/heap/small/thread.h src/heap/upkeep.c \
+	src/heap/upkeep.h
 # The rest of src/arena is only for the API.
 arena_sources = src/arena/ranges.c src/arena/ranges.h
 stack_sources = src/stack/call_stack.h src/stack/cfi.c src/stack/cfi.h src/stack/readable.c \

@@ -20,7 +20,7 @@
     {                                                                                              \
         if (LIKELY(fast_free_small(&routing.sole, block)))                                         \
             return;                                                                                \
-        if (PEEK(routing.sole.window) != 0)                                                        \
+        if (PEEK(routing.sole.frees) != 0)                                                         \
             standard_free_other(block);                                                            \
         else                                                                                       \
             function##_slowly arguments;                                                           \

@@ -4,8 +4,6 @@
 #include "dispatch/arenas.h"
 #include "runtime/startup.h"
 
-#include <errno.h>
-
 /* The process's free does not know the heap that a dormant copy has for the main arena. */
 static bool is_from_own_heap(const void *block)
 {
@@ -17,13 +15,7 @@ void any_block_free_slowly(void *block)
     if (fast_free(&routing.main_arena, page_map_class(block), block) ||
         dispatch_free_in_arena(block))
         return;
-    if (is_from_own_heap(block)) {
-        int saved_errno = errno;
-        heap_free(block);
-        errno = saved_errno;
-    } else {
-        free(block);
-    }
+    (is_from_own_heap(block) ? heap_free : free)(block);
 }
 
 size_t any_block_size(void *block)

@@ -1,6 +1,6 @@
 #include "base/fence.h"
 
-#include "base/libc_calls.h"
+#include "base/compiler.h"
 #include "base/os.h"
 
 #if defined(__x86_64__) || defined(__i386__)
@@ -34,14 +34,13 @@ bool fence_is_possible(void)
 }
 
 /* Taking write access from a dirty page makes the kernel flush the TLB of every thread. */
-bool fence_all_threads(void)
+bool fence_all_threads(char **page)
 {
-    static char *page;
     size_t size = os_page_size();
-    if (!page)
-        page = os_map(size);
-    if (!page || libc_calls.mprotect(page, size, PROT_READ | PROT_WRITE) != 0)
+    if (!*page)
+        *page = os_map(size);
+    if (!*page || !os_protect(*page, size, true))
         return false;
-    *(volatile char *)page = 1;
-    return libc_calls.mprotect(page, size, PROT_NONE) == 0;
+    *(volatile char *)*page = 1;
+    return os_protect(*page, size, false);
 }

@@ -7,5 +7,6 @@
  * it. What we use instead works only on some processors. */
 bool fence_is_possible(void);
 
-/* Only one thread may call this at a time. False if the kernel refused. errno may change. */
-bool fence_all_threads(void);
+/* False if the kernel refused. It keeps a page at `*page`, which starts as NULL. Only one thread at
+ * a time may use that. */
+bool fence_all_threads(char **page);

@@ -30,6 +30,14 @@ static inline void list_prepend(struct list *list, struct link *link)
     list->first = link;
 }
 
+static inline void list_insert_after(struct list *list, struct link *place, struct link *link)
+{
+    link->previous = place;
+    link->next = place->next;
+    *(place->next ? &place->next->previous : &list->last) = link;
+    place->next = link;
+}
+
 static inline void list_remove(struct list *list, struct link *link)
 {
     *(link->previous ? &link->previous->next : &list->first) = link->next;

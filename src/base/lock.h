@@ -1,8 +1,7 @@
 /* A lock that spins briefly, then sleeps. All zeros is unlocked.
  *
  * No code takes a lock, or calls the backend, while it holds one of the heap's. So there is no lock
- * order, and a backend may call malloc. The one exception is the lock that makes threads take turns
- * at reclaiming caches, for which only a trim or a failed allocation ever waits.
+ * order, and a backend may call malloc.
  *
  * fork takes none of these locks: libc takes locks of its own after every fork handler has run, and
  * their holders may be waiting in malloc. Instead the child looks for locks that were held when it

@@ -9,9 +9,13 @@
 /* Below this, writing zeros is cheaper than faulting pages back in. */
 #define LAZY_ZERO_MIN (256 * KIB)
 
-size_t os_page_size(void)
+size_t os_known_page_size;
+
+size_t os_learn_page_size(void)
 {
-    return (size_t)libc_calls.getpagesize();
+    size_t size = (size_t)libc_calls.getpagesize();
+    POKE(os_known_page_size, size);
+    return size;
 }
 
 static char *map_at(void *start, size_t size, int protection, int flags)
@@ -22,10 +26,10 @@ static char *map_at(void *start, size_t size, int protection, int flags)
     return start == MAP_FAILED ? NULL : start;
 }
 
-static char *remap(void *start, size_t size, size_t new_size, int flags, void *target)
+static char *remap(void *start, size_t size, size_t new_size, int flags)
 {
     int saved_errno = errno;
-    start = libc_calls.mremap(start, size, new_size, flags, target);
+    start = libc_calls.mremap(start, size, new_size, flags);
     errno = saved_errno;
     return start == MAP_FAILED ? NULL : start;
 }
@@ -52,35 +56,32 @@ void *os_map_aligned(size_t size, size_t align)
     return whole ? keep_only(align_pointer(whole, align), size, whole, padded) : NULL;
 }
 
-static bool protect(void *start, size_t size, int protection)
+bool os_protect(void *start, size_t size, bool is_usable)
 {
     int saved_errno = errno;
-    bool is_done = libc_calls.mprotect(start, size, protection) == 0;
+    bool is_done =
+        libc_calls.mprotect(start, size, is_usable ? PROT_READ | PROT_WRITE : PROT_NONE) == 0;
     errno = saved_errno;
     return is_done;
 }
 
-bool os_unprotect(void *start, size_t size)
-{
-    return protect(start, size, PROT_READ | PROT_WRITE);
-}
-
-enum renewal os_mend(void *start, size_t size)
+/* For a range that a failed call may have unmapped. */
+static enum renewal mend(void *start, size_t size)
 {
     /* Inaccessible pages need no commitment of memory, so they can hold the place. */
     char *plug = map_at(start, size, PROT_NONE, 0);
     if (plug == start)
-        return os_unprotect(start, size) ? PAGES_ZEROED : PAGES_LOST;
+        return os_protect(start, size, true) ? PAGES_ZEROED : PAGES_LOST;
     if (plug)
         os_unmap(plug, size);
     /* What is mapped there may be another thread's by now. */
-    return os_is_single_threaded() && remap(start, size, size, 0, NULL) ? PAGES_KEPT : PAGES_LOST;
+    return os_is_single_threaded() && remap(start, size, size, 0) ? PAGES_KEPT : PAGES_LOST;
 }
 
 enum renewal os_replace(void *start, size_t size, bool is_unreserved)
 {
     int flags = MAP_FIXED | (is_unreserved ? MAP_NORESERVE : 0);
-    return map_at(start, size, PROT_READ | PROT_WRITE, flags) ? PAGES_ZEROED : os_mend(start, size);
+    return map_at(start, size, PROT_READ | PROT_WRITE, flags) ? PAGES_ZEROED : mend(start, size);
 }
 
 void os_unmap(void *start, size_t size)
@@ -92,41 +93,7 @@ void os_unmap(void *start, size_t size)
 
 void *os_remap(void *start, size_t size, size_t new_size)
 {
-    return remap(start, size, new_size, MREMAP_MAYMOVE, NULL);
-}
-
-/* The first address in `room` that has the offset of `like` from a multiple of `align`. */
-static char *congruent(char *room, const char *like, size_t align)
-{
-    return room + (((uintptr_t)like - (uintptr_t)room) & (align - 1));
-}
-
-void *os_remap_aligned(void *start, size_t size, size_t new_size, size_t align)
-{
-    if (remap(start, size, new_size, 0, NULL))
-        return start;
-    if (new_size < size || os_settings_differ(start, size - os_page_size()))
-        return NULL;
-    /* The second half is unmapped at once, and leaves room to grow again without moving. */
-    size_t padded = 2 * new_size + align;
-    char *room = padded > new_size ? map_at(NULL, padded, PROT_NONE, 0) : NULL;
-    if (room) {
-        char *target = keep_only(congruent(room, start, align), new_size, room, padded);
-        /* A failed move may unmap its target, which could then be anyone's. So we first make sure
-         * that the kernel will commit this much. */
-        bool will_commit = os_unprotect(target, new_size);
-        /* A writable target would count against a limit on data, beside the growth. */
-        if (!will_commit || !protect(target, new_size, PROT_NONE))
-            os_unmap(target, new_size);
-        else if (remap(start, size, new_size, MREMAP_MAYMOVE | MREMAP_FIXED, target))
-            return target;
-    }
-    /* There is no room for both places at once. */
-    room = os_remap(start, size, new_size + align);
-    if (!room)
-        return NULL;
-    return keep_only(memmove(congruent(room, start, align), room, size), new_size, room,
-                     new_size + align);
+    return remap(start, size, new_size, MREMAP_MAYMOVE);
 }
 
 static bool advise(void *start, size_t size, int advice)
@@ -137,23 +104,21 @@ static bool advise(void *start, size_t size, int advice)
     return accepted;
 }
 
-SEES_POISON bool purge_and_check(void *start, size_t size)
+bool os_purge(void *start, size_t size)
+{
+    return advise(start, size, MADV_DONTNEED);
+}
+
+__attribute__((no_sanitize("address"))) bool os_purge_and_check(void *start, size_t size)
 {
     volatile char *last = (char *)start + size - 1;
-    /* This byte shows whether the pages went. An emulator may accept the advice and do nothing, and
-     * on hugetlb memory the kernel rounds the length down. */
     *last = 1;
-    return advise(start, size, MADV_DONTNEED) && *last == 0;
+    return os_purge(start, size) && *last == 0;
 }
 
-enum renewal os_purge(void *start, size_t size)
+void os_advise_huge_pages(void *start, size_t size, bool are_wanted)
 {
-    return purge_and_check(start, size) ? PAGES_ZEROED : PAGES_KEPT;
-}
-
-void os_discard(void *start, size_t size)
-{
-    advise(start, size, MADV_DONTNEED);
+    advise(start, size, are_wanted ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
 }
 
 bool os_settings_differ(void *start, size_t size)
@@ -170,7 +135,7 @@ bool os_settings_differ(void *start, size_t size)
 void os_reset_settings(void *start, size_t size)
 {
     static const int defaults[] = {MADV_NORMAL, MADV_DOFORK, MADV_DODUMP, MADV_KEEPONFORK};
-    os_unprotect(start, size);
+    os_protect(start, size, true);
     int saved_errno = errno;
     libc_calls.munlock(start, size);
     errno = saved_errno;
@@ -185,8 +150,9 @@ bool os_zero(void *start, size_t size)
         char *first = align_pointer(start, page);
         size_t head = (size_t)(first - (char *)start);
         size_t body = round_down(size - head, page);
-        enum renewal renewal =
-            os_is_single_threaded() ? os_replace(first, body, false) : os_purge(first, body);
+        enum renewal renewal = os_is_single_threaded()           ? os_replace(first, body, false)
+                               : os_purge_and_check(first, body) ? PAGES_ZEROED
+                                                                 : PAGES_KEPT;
         if (renewal != PAGES_KEPT) {
             memset(start, 0, head);
             memset(first + body, 0, size - head - body);
@@ -197,9 +163,9 @@ bool os_zero(void *start, size_t size)
     return true;
 }
 
-uint32_t os_milliseconds(void)
+uint64_t os_milliseconds(void)
 {
     struct timespec now = {0, 0};
     libc_calls.clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-    return (uint32_t)now.tv_sec * 1000U + (uint32_t)now.tv_nsec / 1000000U;
+    return (uint64_t)now.tv_sec * 1000U + (uint32_t)now.tv_nsec / 1000000U;
 }

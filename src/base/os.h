@@ -4,6 +4,8 @@
  * with one thread that does not call malloc_trim, those do not include madvise. */
 #pragma once
 
+#include "base/compiler.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -15,7 +17,14 @@
 #define IS_SINGLE_THREADED false
 #endif
 
-size_t os_page_size(void);
+extern HIDDEN size_t os_known_page_size;
+size_t os_learn_page_size(void);
+
+static inline size_t os_page_size(void)
+{
+    size_t size = PEEK(os_known_page_size);
+    return LIKELY(size != 0) ? size : os_learn_page_size();
+}
 
 /* True until the process starts its first thread. Always false where libc does not tell. */
 static inline bool os_is_single_threaded(void)
@@ -27,10 +36,8 @@ static inline bool os_is_single_threaded(void)
 void *os_map(size_t size);
 void *os_map_aligned(size_t size, size_t align);
 void os_unmap(void *start, size_t size);
-/* These may move the mapping, and return NULL if it cannot be resized. The second keeps its offset
- * from a multiple of `align`. */
+/* May move the mapping. NULL if it cannot be resized. */
 void *os_remap(void *start, size_t size, size_t new_size);
-void *os_remap_aligned(void *start, size_t size, size_t new_size, size_t align);
 
 /* What has become of pages that the kernel was asked to renew. Before Linux 6.12 it unmaps the old
  * ones first, and may then refuse new ones. The range must never be used or unmapped after that. */
@@ -39,20 +46,21 @@ enum renewal { PAGES_KEPT, PAGES_ZEROED, PAGES_LOST };
 /* Puts new pages in the place of private anonymous ones. All that was set on the old ones goes with
  * them: advice, protection and locks. `is_unreserved` stands for MAP_NORESERVE. */
 enum renewal os_replace(void *start, size_t size, bool is_unreserved);
-/* Call it when any other call that maps over the range has failed. */
-enum renewal os_mend(void *start, size_t size);
 
-/* These give whole pages back by madvise. The first is for private anonymous ones. The second is
- * cheaper, but does not find out what they now hold. */
-enum renewal os_purge(void *start, size_t size);
-void os_discard(void *start, size_t size);
+/* These give whole pages back by madvise, and are false if the kernel refused. The second also
+ * checks that the last page of private anonymous memory now holds zeros. */
+bool os_purge(void *start, size_t size);
+bool os_purge_and_check(void *start, size_t size);
+
+/* By madvise. It is only a wish: the kernel may have no transparent huge pages to give. */
+void os_advise_huge_pages(void *start, size_t size, bool are_wanted);
 
 /* Whether these pages are known to differ in advice, protection or locks. The page after them must
  * be mapped. */
 bool os_settings_differ(void *start, size_t size);
 
-/* Makes pages readable and writable. False if the kernel refused. */
-bool os_unprotect(void *start, size_t size);
+/* Makes pages readable and writable, or neither. False if the kernel refused. */
+bool os_protect(void *start, size_t size, bool is_usable);
 
 /* Undoes the common settings, on pages that must not be replaced. */
 void os_reset_settings(void *start, size_t size);
@@ -61,5 +69,5 @@ void os_reset_settings(void *start, size_t size);
  * pages were lost. */
 bool os_zero(void *start, size_t size);
 
-/* A cheap monotonic clock. It wraps: compare by subtraction. */
-uint32_t os_milliseconds(void);
+/* A cheap monotonic clock. */
+uint64_t os_milliseconds(void);

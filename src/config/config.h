@@ -8,7 +8,7 @@ struct config {
     const char *backend;
     struct rules rules;
     bool passthrough;
-    bool has_huge_pages; /* the user has chosen, so the heap does not */
+    bool has_huge_pages; /* the user has chosen a size, or none */
     size_t huge_from;    /* blocks of this size or more must be on them; 0 for none */
     bool report;
     const char *report_file; /* NULL for text on standard error; points into the setting's text */

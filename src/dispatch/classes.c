@@ -36,9 +36,8 @@ static uint8_t class_for_step(size_t end, size_t width, size_t least_align, bool
 static void fill_table(struct class_table *table, bool is_plain, rule_set libraries)
 {
     for (size_t step = 0; step < COUNT_OF(table->small); step++) {
-        uint8_t found = class_for_step(step * SMALL_STEP, SMALL_STEP, 1, is_plain, libraries);
-        /* A rule may lift a small size into a medium class, whose blocks are marked differently. */
-        POKE(table->small[step], size_class_is_small(found) ? found : CLASS_NONE);
+        POKE(table->small[step],
+             class_for_step(step * SMALL_STEP, SMALL_STEP, 1, is_plain, libraries));
     }
     for (size_t step = SMALL_MAX / MEDIUM_STEP; step < COUNT_OF(table->medium[0]); step++) {
         for (size_t row = 0; row < COUNT_OF(table->medium); row++)
@@ -51,7 +50,7 @@ static void fill_table(struct class_table *table, bool is_plain, rule_set librar
 void classes_fill(struct classes *classes, rule_set libraries)
 {
     POKE(classes->small_align, most_owed(0, SMALL_MAX, true, libraries));
-    POKE(classes->large_align, most_owed(MEDIUM_MAX + 1, SIZE_MAX, true, libraries));
+    POKE(classes->large_align, most_owed(SPAN_BLOCK_MAX + 1, SIZE_MAX, true, libraries));
     fill_table(&classes->plain, true, libraries);
     if (settings.rules.count > 0) {
         fill_table(&classes->aligned, false, libraries);

@@ -12,9 +12,9 @@
 
 /* ---- Allocate: a block from this thread's cache, or NULL ---- */
 
-ALWAYS_INLINE void *fast_pop(size_t size, size_t size_class, bool is_small)
+ALWAYS_INLINE void *fast_pop(size_t size, size_t size_class)
 {
-    void *block = cache_pop(thread_cache, size_class, is_small);
+    void *block = cache_pop(thread_cache, size_class);
     if (block)
         UNPOISON(block, size);
     return block;
@@ -22,7 +22,7 @@ ALWAYS_INLINE void *fast_pop(size_t size, size_t size_class, bool is_small)
 
 ALWAYS_INLINE void *fast_pop_plain(size_t size)
 {
-    return fast_pop(size, PEEK(columns[0].plain.small[(size + SMALL_STEP - 1) / SMALL_STEP]), true);
+    return fast_pop(size, PEEK(columns[0].plain.small[(size + SMALL_STEP - 1) / SMALL_STEP]));
 }
 
 /* `last` is the offset of the last byte, once the size is rounded up to the alignment. */
@@ -30,9 +30,9 @@ ALWAYS_INLINE void *fast_pop_by(const struct class_table *table, size_t size, si
                                 size_t last, bool is_small)
 {
     if (is_small)
-        return fast_pop(size, PEEK(table->small[last / SMALL_STEP + 1]), true);
-    return align <= GRANULE
-               ? fast_pop(size, PEEK(table->medium[align > CACHE_LINE][last / MEDIUM_STEP]), false)
+        return fast_pop(size, PEEK(table->small[last / SMALL_STEP + 1]));
+    return align <= STAGGER_PERIOD || last < SPAN_BLOCK_MAX
+               ? fast_pop(size, PEEK(table->medium[align > CACHE_LINE][last / MEDIUM_STEP]))
                : NULL;
 }
 
@@ -85,17 +85,19 @@ ALWAYS_INLINE void *fast_allocate(const struct gate *gate, size_t size, size_t a
 
 /* ---- Free: false if the block is still live ---- */
 
+/* Only for a block of a span. */
 ALWAYS_INLINE bool fast_free_small(const struct gate *gate, void *block)
 {
-    size_t index = page_map_home_index(block);
-    return LIKELY(index < PEEK(gate->window)) &&
-           LIKELY(heap_push_small(PEEK(page_map.home.size_class[index]), block));
+    size_t leaf = page_map_root_index(block);
+    return LIKELY(leaf < PEEK(gate->frees)) &&
+           LIKELY(heap_push_from_span(
+               PEEK(page_map_leaf_at(leaf)->size_class[page_map_leaf_index(block)]), block));
 }
 
 /* For a block of any class, anywhere. */
 ALWAYS_INLINE bool fast_free(const struct gate *gate, size_t size_class, void *block)
 {
-    return LIKELY(PEEK(gate->window) != 0) && heap_push(size_class, block);
+    return LIKELY(PEEK(gate->frees) != 0) && heap_push(size_class, block);
 }
 
 /* ---- Resize: the block, which may have moved, or NULL ---- */
@@ -104,12 +106,10 @@ __attribute__((returns_nonnull)) void *fast_move(void *moved, void *block, size_
 
 ALWAYS_INLINE bool fast_is_live_small_block(size_t size_class, const void *block)
 {
-    return size_class_is_small(size_class) &&
-           is_small_block_number(small_block_number(size_class, block)) &&
-           mark_read(block, true) != mark_for(size_class, true, block);
+    return size_class_divides(size_class, block) && mark_read(block) != mark_for(block);
 }
 
-/* Only from one small size to another. */
+/* Only from a block of a span to a small size. */
 ALWAYS_INLINE void *fast_resize(const struct gate *gate, void *block, size_t size, size_t align,
                                 bool is_plain, const void *caller)
 {
@@ -137,13 +137,33 @@ ALWAYS_INLINE void *fast_resize(const struct gate *gate, void *block, size_t siz
     size_t roomy_last = (roomy - 1) | (owed - 1);
     if (roomy > size && roomy_last < min_size(2 * usable, SMALL_MAX))
         new_class = PEEK(class_by_step[roomy_last / SMALL_STEP + 1]);
-    void *moved = fast_pop(size, new_class, true);
+    void *moved = fast_pop(size, new_class);
     return LIKELY(moved) ? fast_move(moved, block, min_size(size, usable)) : NULL;
 }
 
-/* Whether a large block can stay as it is. */
-ALWAYS_INLINE bool fast_large_block_stays(void *block, size_t size, size_t align)
+/* ---- Large blocks, which need none of the slow path's work while these hold ---- */
+
+ALWAYS_INLINE bool fast_is_large(size_t size, size_t align)
 {
-    return size > MEDIUM_MAX && ACQUIRE(routing.standard.medium) != 0 &&
-           large_stays(block, size, max_size(align, columns[0].large_align));
+    return size > SPAN_BLOCK_MAX && (size | align) < ACQUIRE(routing.standard.large);
+}
+
+ALWAYS_INLINE void *fast_allocate_large(size_t size, size_t align, bool zeroes)
+{
+    align = max_size(align, PEEK(columns[0].large_align));
+    return LIKELY(size > MEDIUM_MAX && !zeroes)
+               ? heap_allocate_large(size, align)
+               : heap_allocate(size, align, zeroes ? BLOCK_ZEROED : 0);
+}
+
+/* The block, which may have moved, or NULL. */
+ALWAYS_INLINE void *fast_resize_large(void *block, size_t size, size_t align)
+{
+    bool is_open = PEEK(routing.classes_give_sizes) && fast_is_large(size, align);
+    struct run *run = is_open ? large_at(block) : NULL;
+    align = max_size(align, PEEK(columns[0].large_align));
+    if (!run || (run->size_class != CLASS_LARGE && mark_read(block) == mark_for(block)))
+        return NULL;
+    return large_resize(run, size, align, size > large_usable_size(run) ? BLOCK_GROWING : 0,
+                        thread_shard());
 }

@@ -9,9 +9,10 @@ struct gate {
     size_t plain;   /* plain calls below this size use column 0 */
     size_t small;   /* so do aligned calls below this one */
     size_t medium;  /* and below this one, with a medium class */
+    size_t large;   /* calls that no span serves go straight to the heap below this one */
     size_t by_site; /* other calls below this size use their call site's column */
     size_t sampled; /* in place of `plain`, while the profiler counts the bytes off */
-    size_t window;  /* frees use the cache in this many granules of the page map's home leaf */
+    size_t frees;   /* frees use the cache in this many leaves of the page map: all, or none */
 };
 
 extern HIDDEN struct routing {
@@ -36,7 +37,7 @@ extern HIDDEN struct routing {
     unsigned facts;          /* see routing_note */
     bool is_watched;         /* the report or the profiler counts every allocation */
     bool ignores_callers;    /* nothing depends on who called, or through which entry point */
-    bool classes_give_sizes; /* a block of a size class may be used from its pointer to its end */
+    bool classes_give_sizes; /* each pointer into the heap is the start of a plain block */
 } routing;
 
 /* NULL until the library has started. */

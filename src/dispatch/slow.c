@@ -63,27 +63,16 @@ void *dispatch_serve(void *old, size_t size, size_t align, enum entry entry, con
     void *block = serve(mode, old, &request, caller);
     if (UNLIKELY(routing_knows(FACT_COUNTS)))
         counters_add_allocation(&request, block);
-    /* The window must be open before the program has a block of the heap's to free. */
+    /* The gate must be open before the program has a block of the heap's to free. */
     if (UNLIKELY(!routing_knows(FACT_HEAP_IS_USED)) && heap_is_in_use())
         routing_note(FACT_HEAP_IS_USED);
     errno = block ? saved_errno : ENOMEM;
     return block;
 }
 
-/* The program may now use only the backend's blocks, whose frees do not come near the heap. */
-static void let_heap_decay(void)
-{
-    static THREAD_LOCAL int32_t frees_until_tick;
-    static THREAD_LOCAL size_t bytes_at_tick;
-    if (--frees_until_tick < 0 || heap_bytes_to_decay() != bytes_at_tick) {
-        frees_until_tick = heap_tick();
-        bytes_at_tick = heap_bytes_to_decay();
-    }
-}
-
 void dispatch_free_in_backend(void *block)
 {
-    let_heap_decay();
+    heap_count_backends_free();
     backend.release(block);
 }
 
@@ -97,8 +86,8 @@ void dispatch_free(void *block)
         counters_sample_huge_pages();
         counters_add_free();
     }
-    if (settings.backend_below != 0 && heap_bytes_to_decay() != 0 && !heap_owns(block))
-        let_heap_decay();
+    if (settings.backend_below != 0 && heap_may_decay() && !heap_owns(block))
+        heap_count_backends_free();
     if (UNLIKELY(routing_knows(FACT_HAS_SAMPLES)))
         sampled_release(mode, block);
     else

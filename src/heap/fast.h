@@ -2,37 +2,52 @@
  * thread's cache. */
 #pragma once
 
-#include "heap/large/large.h"
-#include "heap/pages/page_map.h"
-#include "heap/small/size_class.h"
+#include "heap/large/resize.h"
+#include "heap/pages/account.h"
 #include "heap/small/thread.h"
 #include "heap/upkeep.h"
 
-/* Roughly how many bytes are waiting for heap_tick to give them back. */
-ALWAYS_INLINE size_t heap_bytes_to_decay(void)
+/* Whether anything may be waiting for heap_count_backends_free to give it back. */
+ALWAYS_INLINE bool heap_may_decay(void)
 {
-    return LOAD_RELAXED(verdict.may_decay);
+    return LOAD_RELAXED(account.may_decay);
 }
 
-ALWAYS_INLINE bool heap_count_free(struct cache *cache)
+ALWAYS_INLINE bool heap_push_block(size_t size_class, void *block)
 {
-    if (UNLIKELY(--cache->frees_until_upkeep < 0))
+    struct cache *cache = thread_cache;
+    if (UNLIKELY(!cache_push(cache, size_class, block)))
+        return false;
+    if (UNLIKELY(--cache->frees_until_tick < 0))
         upkeep_after_frees();
     return true;
 }
 
-/* These free a block into this thread's cache, or return false. They take any class, but the first
- * succeeds only for a small one. */
-ALWAYS_INLINE bool heap_push_small(size_t size_class, void *block)
+/* These free a block into this thread's cache, or return false. They take any pointer and its
+ * class, but the first succeeds only for a block of a span. */
+ALWAYS_INLINE bool heap_push_from_span(size_t size_class, void *block)
 {
-    struct cache *cache = thread_cache;
-    return LIKELY(cache_push_small(cache, size_class, block)) && heap_count_free(cache);
+    return LIKELY(size_class_divides(size_class, block)) && heap_push_block(size_class, block);
 }
 
 ALWAYS_INLINE bool heap_push(size_t size_class, void *block)
 {
-    if (LIKELY(size_class < CLASS_FIRST_MEDIUM))
-        return heap_push_small(size_class, block);
-    struct cache *cache = thread_cache;
-    return LIKELY(cache_push_medium(cache, size_class, block)) && heap_count_free(cache);
+    bool is_block = size_class < CLASS_FIRST || size_class_has_spans(size_class)
+                        ? size_class_divides(size_class, block)
+                        : page_map_run(block)->block == block;
+    return LIKELY(is_block) && heap_push_block(size_class, block);
+}
+
+/* ---- Large blocks, entered straight from malloc, free and realloc ---- */
+
+/* For a size above MEDIUM_MAX. */
+ALWAYS_INLINE void *heap_allocate_large(size_t size, size_t align)
+{
+    return large_allocate_plainly(thread_shard(), size, align);
+}
+
+/* For a pointer whose class is CLASS_LARGE, and the run that the page map has for it. */
+ALWAYS_INLINE void heap_free_large(void *block, struct run *run)
+{
+    large_free(LIKELY(run->block == block) ? run : large_find(block), upkeep_now(0));
 }

@@ -2,7 +2,7 @@
  * heap/fast.h.
  *
  * Sizes are at least 1, alignments are powers of two from MALLOC_ALIGN up, and their sum is at most
- * HEAP_REQUEST_MAX. These functions may change errno. */
+ * HEAP_REQUEST_MAX. These functions keep errno. */
 #pragma once
 
 #include "base/bits.h"
@@ -21,6 +21,8 @@
 void heap_start(bool chooses_huge_pages);
 /* For BLOCK_HUGE. False if the kernel gives this process no transparent huge pages. */
 bool heap_start_huge_pages(void);
+/* The sum of all the bytes that it has asked to have on them. */
+size_t heap_bytes_advised(void);
 
 /* Bounds on the freed memory that is kept for reuse. SIZE_MAX is none. Within `least`, nothing goes
  * back but by a trim. The limits on the process's memory may lower `most`. */
@@ -29,7 +31,7 @@ void heap_set_keep(size_t least, size_t most);
 /* Advice, protection and locks on the pages of a block of this size or more end with its free. */
 void heap_set_mmap_threshold(size_t size);
 
-/* How many sets of central lists and pools new threads are spread over. */
+/* How many shards new threads are spread over. */
 void heap_set_shard_count(size_t count);
 
 /* Takes `enum block_flags`. NULL if memory ran out. */
@@ -64,9 +66,9 @@ void *heap_allocate_record(size_t size);
  * cache to a later thread. NULL if this thread has no cache. */
 void **heap_thread_slot(void);
 
-/* There is no background thread, so frees look at the clock instead. This lets kept memory decay if
- * that is due, and returns how many frees may pass before the next call. It keeps errno. */
-int32_t heap_tick(void);
+/* There is no background thread, so frees look at the clock to let kept memory decay. Call this for
+ * each free that goes to the backend instead. */
+void heap_count_backends_free(void);
 
 /* Gives back all that is kept for reuse, and the free pages of spans. True if there was any. */
 bool heap_trim(void);

@@ -1,176 +1,137 @@
 #include "heap/upkeep.h"
 
 #include "heap/heap.h"
-#include "heap/large/mapping.h"
-#include "heap/pages/pool.h"
-#include "heap/small/central.h"
+#include "heap/pages/account.h"
+#include "heap/pages/bounds.h"
+#include "heap/pages/region.h"
+#include "heap/small/reclaim.h"
 #include "heap/small/thread.h"
 
-#include <errno.h>
+THREAD_LOCAL struct ticks ticks;
 
-#define DECAY_PERIOD_MS 300
-/* The kernel frees about this much in a millisecond. */
-#define DECAY_STEP (8 * MIB)
+/* ---- Decay ---- */
 
-/* When there is too much, what has lain unused this long goes first. */
-#define COLD_AGE_MS 250
-
-/* The more there is to give back, the fewer frees pass between two looks at the clock. */
-#define FREES_PER_TICK_MAX 1024
-#define FREES_PER_TICK_MIN 16
-#define FREES_PER_TICK_TIMES_KEPT (256 * MIB)
-/* After such a pause, and where the program may go quiet, so many frees in a row each look. */
-#define PAUSE_MS 20
-#define WATCHFUL_FREES 4
-
-static _Atomic uint32_t decay_time;
-/* The most frees that any thread may have left before it looks at the clock. */
-static _Atomic int32_t longest_count;
-static THREAD_LOCAL unsigned watchful_frees;
-
-static void purge_spans(struct purge_order *order)
+static bool holds_anything(const struct shard *shard)
 {
-    for (unsigned shard = 0; shard < thread_shards_end(); shard++)
-        central_purge(shard, order);
+    return PEEK(shard->dirty_list.first) || PEEK(shard->empty_regions.first) ||
+           PEEK(shard->caches.first) || PEEK(shard->lease) > 0;
 }
 
-/* Spans come before pools, which get the empty ones. */
-static void (*const purge_in[HANDED_OUT])(struct purge_order *order) = {
-    [KEPT_IN_SPANS] = purge_spans,
-    [KEPT_IN_MAPPINGS] = mapping_purge,
-    [KEPT_IN_POOLS] = pool_purge,
-};
-
-static void purge_everywhere(struct purge_order *order)
+static void purge_shard(struct shard *shard, struct purge_order *order)
 {
-    for (enum balance holder = 0; holder < HANDED_OUT; holder++)
-        purge_in[holder](order);
+    if (!shard_lock(shard))
+        return;
+    purge_dirty(shard, order);
+    /* These hold no page, so they do not count against what is wanted. */
+    size_t wanted = order->wanted;
+    purge_empty_regions(shard, order);
+    order->wanted = wanted;
+    account_set_lease(shard, min_size(shard->dirty, shard->lease), SIZE_MAX);
+    shard_unlock(shard);
 }
 
-/* Spans count for less: their pages go back a few at a time, and they may soon be empty anyway. */
-static enum balance fattest_holder(void)
+/* A busy shard's own threads look after it, so that no other thread writes to it. */
+static COLD void decay(const struct shard *own, uint64_t now)
 {
-    size_t in_mappings = account_total(KEPT_IN_MAPPINGS);
-    size_t in_pools = account_total(KEPT_IN_POOLS);
-    if (account_total(KEPT_IN_SPANS) / 4 > max_size(in_mappings, in_pools))
-        return KEPT_IN_SPANS;
-    return in_mappings >= in_pools ? KEPT_IN_MAPPINGS : KEPT_IN_POOLS;
-}
-
-static COLD void purge_excess(void)
-{
-    struct purge_order order = {.wanted = account_claim_excess(),
-                                .effort = SIZE_MAX,
-                                .now = time_of_use,
-                                .min_age = COLD_AGE_MS};
-    purge_everywhere(&order);
-    order.min_age = -COLD_AGE_MS / 4;
-    purge_in[fattest_holder()](&order);
-    purge_everywhere(&order);
-    order.min_age = INT32_MIN;
-    pool_purge(&order);
-}
-
-/* One step. If more is due, the next call takes another. */
-static COLD void decay(uint32_t now)
-{
-    struct purge_order order = {.wanted = SIZE_MAX,
-                                .effort = DECAY_STEP,
-                                .now = now,
-                                .min_age = DECAY_AGE_MS,
-                                .is_tidying = true};
-    /* Whatever moves from one holder to the next is just as old there. */
-    time_of_use = now - DECAY_AGE_MS;
-    thread_reclaim(&order);
-    if (account_floor() > 0)
-        order.wanted = excess_over(account_kept(), account_floor());
-    purge_everywhere(&order);
-    time_of_use = now;
-    account_collect();
-    if (order.effort == 0) {
-        STORE_RELAXED(decay_time, now - DECAY_PERIOD_MS);
-        watchful_frees = WATCHFUL_FREES;
+    struct totals totals = account_totals();
+    size_t kept = excess_over(totals.resident, totals.handed_out);
+    struct purge_order order = {
+        .wanted = totals.history.floor > 0 ? excess_over(kept, totals.history.floor) : SIZE_MAX,
+        .effort = EFFORT_MAX,
+        .unused_before = now > DECAY_MS ? now - DECAY_MS : 0,
+        .takes_spans = true,
+        .may_advise = account_may_advise()};
+    struct purge_order for_caches = {.wanted = SIZE_MAX, .effort = EFFORT_MAX / 2};
+    bool has_more = false;
+    FOR_EACH_SHARD(shard)
+    {
+        if (holds_anything(shard) && (shard == own || shard_is_idle(shard, now))) {
+            reclaim_from_sleepers(shard, now > COLD_MS ? now - COLD_MS : 0, &for_caches);
+            purge_shard(shard, &order);
+        }
+        has_more |= PEEK(shard->dirty) > 0 || PEEK(shard->dirty_list.first) ||
+                    PEEK(shard->empty_regions.first);
     }
+    ticks.is_behind = order.effort == 0 || for_caches.effort == 0;
+    has_more = (has_more && order.wanted > 0) || LOAD_RELAXED(account.cached) > 0;
+    if (has_more != LOAD_RELAXED(account.may_decay))
+        STORE_RELAXED(account.may_decay, has_more);
 }
 
-void upkeep_before_call(void)
+/* It runs at most once for each step of the coarse clock, unless it is behind. */
+void upkeep_do_what_is_due(uint64_t now)
 {
-    uint32_t now = os_milliseconds();
-    if (UNLIKELY(now - time_of_use >= PAUSE_MS))
-        watchful_frees = WATCHFUL_FREES;
-    time_of_use = now;
-    bytes_moved = 0;
-    thread_upkeep(now);
+    struct cache *cache = thread_cache;
+    uint64_t earlier = ticks.at;
+    ticks.at = now;
+    if (cache != &no_cache) {
+        POKE(cache->ticked_at, now);
+        if (now - cache->swept_at >= CACHE_SWEEP_MS) {
+            cache->swept_at = now;
+            cache_empty(cache, cache->budget / 2, earlier);
+        }
+    }
+    struct shard *own = shards[cache->shard];
+    static THREAD_LOCAL uint64_t decayed_at;
+    if (own && PEEK(own->active_at) < now)
+        POKE(own->active_at, now);
+    if (ticks.is_behind || now - decayed_at >= DECAY_PERIOD_MS) {
+        decayed_at = now;
+        decay(own, now);
+    }
+    /* The next free must look too, if the thread has gone quiet or has more to do. */
+    if (ticks.is_behind || now - earlier >= PAUSE_MS) {
+        ticks.gap = ticks.backend_frees_left = 0;
+        if (cache != &no_cache)
+            cache->frees_until_tick = 0;
+    }
+    if (own && LOAD_RELAXED(account.leased) + LOAD_RELAXED(account.cached) > FIRST_REST)
+        bounds_recheck_rest(own);
 }
 
-/* Returns how many frees may pass before the next look at the clock. */
-static int32_t purge_what_is_due(void)
+/* Returns how many frees may pass before the next look. */
+static int32_t widen_gap(void)
 {
-    if (UNLIKELY(LOAD_RELAXED(verdict.has_excess)))
-        purge_excess();
-    uint32_t last = LOAD_RELAXED(decay_time);
-    if (UNLIKELY((int32_t)(time_of_use - last) >= DECAY_PERIOD_MS ||
-                 (int32_t)(time_of_use - last) < -DECAY_AGE_MS) &&
-        atomic_compare_exchange_strong(&decay_time, &last, time_of_use))
-        decay(time_of_use);
-
-    size_t may_decay = LOAD_RELAXED(verdict.may_decay);
-    int32_t frees = (int32_t)min_size(
-        max_size(FREES_PER_TICK_TIMES_KEPT >> floor_log2(may_decay | 1), FREES_PER_TICK_MIN),
-        FREES_PER_TICK_MAX);
-    /* This thread may now go to sleep, and leave the decay to one that makes few calls. */
-    int32_t longest = LOAD_RELAXED(longest_count);
-    if (UNLIKELY(frees > longest || frees < longest / 2))
-        STORE_RELAXED(longest_count, frees);
-    if (UNLIKELY(frees < longest / 2))
-        thread_end_all_counts();
-    return watchful_frees > 0 && frees < FREES_PER_TICK_MAX ? 0 : frees;
-}
-
-void upkeep_after_call(bool may_go_quiet)
-{
-    if (may_go_quiet)
-        watchful_frees = WATCHFUL_FREES;
-    int32_t frees = purge_what_is_due();
-    /* A thread without a cache shares one that nobody may write to. */
-    if (thread_cache->capacity_bytes > 0)
-        thread_cache->frees_until_upkeep = frees;
-}
-
-int32_t heap_tick(void)
-{
-    int saved_errno = errno;
-    watchful_frees -= watchful_frees > 0;
-    upkeep_before_call();
-    int32_t frees = purge_what_is_due();
-    errno = saved_errno;
-    return frees;
+    int32_t gap = ticks.gap;
+    int32_t most = policy_frees_between_ticks(LOAD_RELAXED(account.leased));
+    ticks.gap = gap < most / 2 ? 2 * gap + 1 : most;
+    return gap;
 }
 
 void upkeep_after_frees(void)
 {
     struct cache *cache = thread_cache;
-    cache->frees_until_upkeep = heap_tick();
+    upkeep_tick();
+    cache->frees_until_tick = widen_gap();
 }
+
+void heap_count_backends_free(void)
+{
+    if (--ticks.backend_frees_left < 0) {
+        upkeep_tick();
+        ticks.backend_frees_left = widen_gap();
+    }
+}
+
+/* ---- Giving everything back ---- */
 
 /* True if anything went back. */
 static bool purge_all(bool may_advise)
 {
     struct purge_order order = {.wanted = SIZE_MAX,
                                 .effort = SIZE_MAX,
-                                .now = time_of_use = os_milliseconds(),
-                                .min_age = INT32_MIN,
-                                .may_advise = may_advise,
-                                .is_tidying = true};
-    size_t held = memory_held();
-    if (thread_cache->capacity_bytes > 0)
-        cache_empty(thread_cache);
-    thread_reclaim(&order);
-    /* A transfer cache may hold blocks of a shard that was purged before it. */
-    purge_spans(&order);
-    purge_everywhere(&order);
-    account_collect();
-    return order.wanted != SIZE_MAX || memory_held() < held;
+                                .unused_before = UINT64_MAX,
+                                .takes_spans = true,
+                                .may_advise = may_advise};
+    size_t held = regions_held();
+    if (thread_cache != &no_cache)
+        cache_empty(thread_cache, FIRST_BUDGET, os_milliseconds());
+    /* A cache may hold blocks of any shard, so all caches come first. */
+    FOR_EACH_SHARD(shard)
+    reclaim_from_sleepers(shard, UINT64_MAX, &order);
+    FOR_EACH_SHARD(shard)
+    purge_shard(shard, &order);
+    return order.wanted != SIZE_MAX || regions_held() < held;
 }
 
 bool heap_trim(void)
@@ -181,8 +142,8 @@ bool heap_trim(void)
 bool heap_make_room(size_t size)
 {
     /* Emptying the heap cannot help a request of over 1,024 times its size. */
-    if (size / 1024 > memory_held())
+    if (size / 1024 > regions_held())
         return false;
-    purge_all(false);
+    purge_all(account_may_advise());
     return true;
 }

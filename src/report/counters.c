@@ -3,7 +3,6 @@
 
 #include "aligned_malloc.h"
 #include "backend/backend.h"
-#include "base/huge_pages.h"
 #include "base/kernel_files.h"
 #include "base/lock.h"
 #include "heap/fast.h"
@@ -122,7 +121,7 @@ static size_t most_in_huge_pages(void)
 void counters_sample_huge_pages(void)
 {
     /* The kernel walks the page tables to answer, so ask only when the answer may have risen. */
-    size_t asked_for = LOAD_RELAXED(huge_pages_asked_for);
+    size_t asked_for = heap_bytes_advised();
     if (asked_for - LOAD_RELAXED(sampled_at_growth) >
             LOAD_RELAXED(most_in_huge_pages_so_far) / 32 &&
         atomic_exchange(&sampled_at_growth, asked_for) != asked_for)

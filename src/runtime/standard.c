@@ -26,13 +26,23 @@ static NOINLINE void *pass_on(size_t size, void *old, enum entry entry)
     return LIKELY(block) ? block : dispatch_serve(old, size, 0, entry, NULL);
 }
 
+static NOINLINE void *allocate_slowly(size_t size, size_t align, enum entry entry,
+                                      const void *caller)
+{
+    if (UNLIKELY(PEEK(routing.is_watched)))
+        return watched_allocate(size, align, entry, caller);
+    return SERVE_SLOWLY(NULL, size, align, entry, caller);
+}
+
 void *standard_allocate_other(size_t size, size_t align, enum entry entry, const void *caller)
 {
     if (fast_is_backends(size, align == 0))
         return pass_on(size, NULL, entry);
-    if (UNLIKELY(PEEK(routing.is_watched)))
-        return watched_allocate(size, align, entry, caller);
-    return SERVE_SLOWLY(NULL, size, align, entry, caller);
+    if (!fast_is_large(size, align))
+        return allocate_slowly(size, align, entry, caller);
+    void *block = fast_allocate_large(size, align, entry_zeroes(entry));
+    /* No rule with a library holds here, so the caller does not matter. */
+    return LIKELY(block) ? block : allocate_slowly(size, align, entry, NULL);
 }
 
 void *standard_resize_other(void *block, size_t size, size_t align, enum entry entry,
@@ -44,8 +54,10 @@ void *standard_resize_other(void *block, size_t size, size_t align, enum entry e
     if (fast_is_backends(size, align == 0)) {
         if (size_class == CLASS_NONE && ACQUIRE(routing.backend_free))
             return pass_on(size, block, entry);
-    } else if (size_class == CLASS_LARGE && fast_large_block_stays(block, size, align)) {
-        return block;
+    } else if (size_class != CLASS_NONE) {
+        void *resized = fast_resize_large(block, size, align);
+        if (resized)
+            return resized;
     }
     if (UNLIKELY(PEEK(routing.is_watched)))
         return watched_resize(block, size, align, entry, caller);
@@ -60,6 +72,11 @@ static NOINLINE void free_slowly(void *block, size_t size_class)
     dispatch_free(block);
 }
 
+static NOINLINE void free_large(void *block, struct run *run)
+{
+    heap_free_large(block, run);
+}
+
 void standard_free_other(void *block)
 {
     if (!block)
@@ -67,7 +84,11 @@ void standard_free_other(void *block)
     size_t size_class = page_map_class(block);
     void (*release)(void *) = size_class == CLASS_NONE ? ACQUIRE(routing.backend_free) : NULL;
     if (release)
-        (heap_bytes_to_decay() == 0 ? release : dispatch_free_in_backend)(block);
+        (heap_may_decay() ? dispatch_free_in_backend : release)(block);
+    else if (size_class == CLASS_LARGE && PEEK(routing.classes_give_sizes))
+        free_large(block, page_map_run(block));
+    else if (size_class != CLASS_NONE && PEEK(routing.classes_give_sizes))
+        heap_free(block);
     else if (UNLIKELY(!fast_free(&routing.standard, size_class, block)))
         free_slowly(block, size_class);
 }
@@ -97,7 +118,7 @@ void *standard_memalign_other(size_t align, size_t size, enum entry entry, const
 size_t standard_usable_size_other(void *block)
 {
     size_t size_class = page_map_class(block);
-    if (PEEK(routing.standard.window) != 0 && fast_is_live_small_block(size_class, block)) {
+    if (PEEK(routing.standard.frees) != 0 && fast_is_live_small_block(size_class, block)) {
         UNPOISON(block, size_classes.bytes[size_class]);
         return size_classes.bytes[size_class];
     }

@@ -32,9 +32,7 @@ ALWAYS_INLINE void standard_free(void *block)
 {
     if (LIKELY(fast_free_small(&routing.standard, block)))
         return;
-    void (*jump)(void *) = page_map_home_index(block) < PEEK(routing.standard.window)
-                               ? NULL
-                               : ACQUIRE(routing.free_jump);
+    void (*jump)(void *) = ACQUIRE(routing.free_jump);
     if (jump)
         jump(block);
     else

@@ -77,7 +77,7 @@ static void start_active(void)
     adapt_before_start();
     config_read_environment(&settings);
     backend_select(settings.backend);
-    heap_start(!settings.has_huge_pages);
+    heap_start(!settings.has_huge_pages || settings.huge_from != 0);
     fit_settings();
     unsigned facts = adapt_to_host();
     if (backend.serves_plain_calls || settings.passthrough)

@@ -1,120 +1,99 @@
 #include "internal/checker.h"
 
-#include "heap/large/mapping.h"
-#include "heap/pages/bitmap.h"
-#include "heap/pages/pool.h"
-#include "heap/small/central_list.h"
+#include "heap/pages/account.h"
+#include "heap/pages/region.h"
+#include "heap/pages/span.h"
 #include "hosts/host.h"
 
-// NOLINTBEGIN(bugprone-macro-parentheses)
-#define FOR_EACH_IN(type, name, list)                                                              \
-    for (__auto_type name = (type *)(list).first; name; (name) = (type *)(name)->link.next)
-// NOLINTEND(bugprone-macro-parentheses)
+#define FOR_EACH_LINK(name, list)                                                                  \
+    for (struct link * (name) = (list).first; name; (name) = (name)->next)
 
-static bool has_bit(const uint64_t *bitmap, size_t bit)
+static void check_neighbours(const struct run *run)
 {
-    return bitmap[bit / 64] >> (bit % 64) & 1;
+    const struct run *before = run->before;
+    const struct run *after = run->after;
+    REQUIRE(!before || (before->after == run && run_end(before) == run->start));
+    REQUIRE(after ? after->before == run && after->start == run_end(run) &&
+                        after->region == run->region && after->shard == run->shard
+                  : run_end(run) == region_end(run->region));
+    REQUIRE(run->size > 0 && is_aligned(run->start, os_page_size()));
+    REQUIRE(page_map_class(run->start) != CLASS_NONE);
 }
 
-static bool page_is_free(const struct span *span, size_t page)
+/* Returns their size. */
+static size_t check_free_runs(const struct shard *shard, enum run_state state)
 {
-    const char *start = span->extent.start + (page << span->page_shift);
-    const char *end = start + ((size_t)1 << span->page_shift);
-    for (size_t i = 0; i < span->block_count; i++) {
-        const char *block = span->first_block + i * span->block_size;
-        if (block < end && block + span->block_size > start && !has_bit(span->free, i))
-            return false;
+    size_t size = 0;
+    for (unsigned list = 0; list < RUN_LISTS; list++) {
+        const struct link *head = &shard->free[state].heads[list];
+        REQUIRE((shard->free[state].occupied >> list & 1) == (head->next != NULL));
+        for (struct link *link = head->next; link; link = link->next) {
+            const struct run *run = (struct run *)link;
+            check_neighbours(run);
+            REQUIRE(run->state == state && run->shard == shard && run->list == list);
+            REQUIRE(!run->after || run->after->state != state);
+            REQUIRE(run->is_aging == (state == RUN_DIRTY || (!run->before && !run->after)));
+            size += run->size;
+        }
     }
-    return true;
+    return size;
 }
 
-static void check_span(const struct span *span, size_t size_class)
+/* Returns the size of its free runs. */
+static size_t check_dirty_list(const struct shard *shard)
 {
+    size_t size = 0;
+    bool is_past_spans = false;
+    FOR_EACH_LINK(link, shard->dirty_list)
+    {
+        const struct run *run = run_by_age(link);
+        is_past_spans |= link == shard->past_spans;
+        REQUIRE(run->is_aging);
+        REQUIRE(run->state == RUN_SPAN || (run->state == RUN_DIRTY && is_past_spans));
+        size += run->state == RUN_DIRTY ? run->size : 0;
+    }
+    REQUIRE(is_past_spans == (shard->past_spans != NULL));
+    return size;
+}
+
+static void check_span(const struct run *span, size_t size_class)
+{
+    size_t block_size = size_classes.bytes[size_class];
     size_t free_count = 0;
     for (size_t i = 0; i < span->block_count; i++)
-        free_count += has_bit(span->free, i);
-    REQUIRE(span->free_count == free_count && span->block_size == size_classes.bytes[size_class]);
-    REQUIRE((span->list == SPAN_LISTS) == (free_count == 0));
-    REQUIRE((span->list == SPANS_LOOSE) == (span->idle != 0));
-    REQUIRE(span->first_block + span->block_count * span->block_size <=
-            span->extent.start + span->extent.granules * GRANULE);
-    for (size_t page = 0; page < 64; page++)
-        REQUIRE(!has_bit(&span->idle, page) || page_is_free(span, page));
-}
-
-/* Returns the idle bytes of its spans. */
-static size_t check_region(const struct region *region)
-{
-    size_t count[REGION_SETS] = {0};
-    size_t idle_in_spans = 0;
-    for (size_t i = 0; i < region->granules; i++) {
-        const char *granule = region->start + i * GRANULE;
-        size_t size_class = page_map_class(granule);
-        bool is_free = has_bit(region->set[REGION_FREE], i);
-        REQUIRE(is_free ? size_class == CLASS_VACANT : !has_bit(region->set[REGION_IDLE], i));
-        REQUIRE(size_class != CLASS_NONE);
-        for (enum region_set set = 0; set < REGION_SETS; set++)
-            count[set] += has_bit(region->set[set], i);
-        const struct span *span = size_class >= CLASS_FIRST ? page_map_descriptor(granule) : NULL;
-        if (span && span->extent.start == granule) {
-            REQUIRE(span->extent.region == region);
-            check_span(span, size_class);
-            idle_in_spans += span_idle_bytes(span);
-        }
-    }
-    REQUIRE(memcmp(count, region->count, sizeof count) == 0);
-    return idle_in_spans;
-}
-
-/* Adds to the bytes that are kept in the pool, and in its spans. */
-static void check_pool(const struct pool *pool, size_t kept[HANDED_OUT])
-{
-    size_t count[REGION_SETS] = {0};
-    size_t granules = 0;
-    FOR_EACH_IN (struct region, region, pool->regions) {
-        REQUIRE(region->pool == pool);
-        kept[KEPT_IN_SPANS] += check_region(region);
-        granules += region->granules;
-        for (enum region_set set = 0; set < REGION_SETS; set++)
-            count[set] += region->count[set];
-    }
-    REQUIRE(pool->count[REGION_FREE] == count[REGION_FREE]);
-    REQUIRE(pool->count[REGION_IDLE] == count[REGION_IDLE]);
-    REQUIRE(pool->used == granules - count[REGION_FREE]);
-    kept[KEPT_IN_POOLS] += count[REGION_IDLE] * GRANULE;
-}
-
-/* Returns the bytes in its transfer cache. */
-static size_t check_central(const struct central *central, size_t size_class)
-{
-    size_t in_transfer = central->transfer_count * size_classes.bytes[size_class];
-    size_t idle = 0;
-    for (enum span_list list = 0; list < SPAN_LISTS; list++) {
-        FOR_EACH_IN (struct span, span, central->spans[list]) {
-            REQUIRE(span->list == list && span->central == central);
-            REQUIRE(page_map_class(span->first_block) == size_class);
-            idle += span_idle_bytes(span);
-        }
-    }
-    REQUIRE(central->kept == idle + in_transfer);
-    return in_transfer;
+        free_count += span_holds(span, span->block + i * block_size);
+    REQUIRE(span->state == RUN_SPAN && span->free_count == free_count);
+    REQUIRE(free_count > 0 && free_count < span->block_count);
+    REQUIRE(span->block + span->block_count * block_size <= run_end(span));
+    for (const char *granule = span->start; granule < run_end(span); granule += GRANULE)
+        REQUIRE(page_map_class(granule) == size_class && page_map_run(granule) == span);
+    check_neighbours(span);
 }
 
 void check_whole_heap(void)
 {
-    /* With no lock held, this only counts. */
-    size_t kept[HANDED_OUT] = {[KEPT_IN_MAPPINGS] = mapping_after_fork_in_child()};
-    for (size_t i = 0; i < COUNT_OF(pools); i++) {
-        if (pools[i])
-            check_pool(pools[i], kept);
-    }
-    for (size_t shard = 0; shard < SHARDS_MAX; shard++) {
+    size_t leased = 0;
+    FOR_EACH_SHARD(shard)
+    {
+        runs_settle(shard);
+        size_t clean = check_free_runs(shard, RUN_CLEAN);
+        REQUIRE(check_free_runs(shard, RUN_DIRTY) == shard->dirty);
+        REQUIRE(check_dirty_list(shard) == shard->dirty);
+        REQUIRE(shard->handed_out + shard->dirty <= shard->resident);
+        REQUIRE(shard->resident + clean <= shard->held);
         for (size_t size_class = CLASS_FIRST; size_class < CLASS_END; size_class++) {
-            if (centrals[shard][size_class])
-                kept[KEPT_IN_SPANS] += check_central(centrals[shard][size_class], size_class);
+            FOR_EACH_LINK(link, shard->centrals[size_class].spans)
+            check_span((struct run *)link, size_class);
         }
+        leased += shard->lease;
     }
-    account_collect();
-    for (enum balance holder = 0; holder < HANDED_OUT; holder++)
-        REQUIRE(account_total(holder) == kept[holder]);
+    REQUIRE(account.leased == leased);
+}
+
+size_t spare_descriptors(void)
+{
+    size_t count = 0;
+    FOR_EACH_SHARD(shard)
+    count += shard->spare_run_count;
+    return count;
 }

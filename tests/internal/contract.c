@@ -3,6 +3,8 @@
 #include "base/os.h"
 #include "base/standard.h"
 #include "heap/heap.h"
+#include "heap/pages/run.h"
+#include "heap/pages/size_class.h"
 #include "hosts/host.h"
 #include "internal/checker.h"
 #include "internal/world.h"
@@ -13,9 +15,7 @@
 
 enum { SLOTS = 1 << 19, PAGE_SLOTS = 1 << 22, SLEEPERS = 3 };
 #define LIVE_MAX (160 * MIB)
-/* Bigger blocks share few pages, so their bytes stand for them. */
-#define COUNTED_BY_PAGE_MAX (64 * KIB)
-/* The heap's records, the threads' stacks, and the first 256 KiB of each cache. */
+/* The heap's records, and the threads' stacks. */
 #define NOT_KEPT (3 * MIB)
 
 static struct held {
@@ -30,6 +30,8 @@ static size_t live;
 /* The live bytes, with their rounding and the pages that they pin. */
 static size_t covered;
 static size_t most_covered;
+static size_t in_used_spans;
+static size_t in_runs;
 static size_t resident_at_start;
 static uint64_t random_state;
 
@@ -44,13 +46,27 @@ static size_t any_size_up_to(size_t most)
     return bound / 2 + roll(bound / 2);
 }
 
+/* Rule 2 leaves out the free pages of a span that has a live block. */
+static void count_span(const void *block, int sign)
+{
+    static uint16_t live_blocks[1 << 18];
+    if (!size_class_has_spans(page_map_class(block)))
+        return;
+    const struct run *span = page_map_run(block);
+    uint16_t *blocks = &live_blocks[(uintptr_t)span->start / GRANULE % COUNT_OF(live_blocks)];
+    in_used_spans += *blocks == (sign < 0) ? (size_t)sign * span->size : 0;
+    *blocks = (uint16_t)(*blocks + sign);
+}
+
 static void count(struct held *slot, int sign)
 {
     size_t page = (size_t)getpagesize();
     size_t usable = malloc_usable_size(slot->block);
     live += (size_t)sign * slot->size;
-    if (usable > COUNTED_BY_PAGE_MAX) {
+    count_span(slot->block, sign);
+    if (usable > SPAN_BLOCK_MAX) {
         covered += (size_t)sign * (usable + page);
+        in_runs += (size_t)sign * (usable + page);
     } else {
         uintptr_t start = (uintptr_t)slot->block;
         for (size_t i = start / page; i <= (start + usable - 1) / page; i++) {
@@ -240,7 +256,8 @@ static void check_decay(void)
                         20 * MIB);
     }
     bool has_sleepers_blocks = !os_is_single_threaded() && !probe_can_reclaim_from_sleepers();
-    require_at_most("after decay, kept", kept(), has_sleepers_blocks ? 32 * MIB : MIB);
+    size_t unpurged = os_is_single_threaded() && most_covered < 8 * MIB ? 8 * MIB : MIB;
+    require_at_most("after decay, kept", kept(), has_sleepers_blocks ? 32 * MIB : unpurged);
 }
 
 int main(int argc, char **argv)
@@ -250,7 +267,6 @@ int main(int argc, char **argv)
     REQUIRE(argc == 3);
     random_state = strtoull(argv[1], NULL, 10);
     size_t habit_count = strtoul(argv[2], NULL, 10);
-    /* A process purges in another way once it has had a second thread. */
     size_t threads_from = roll(habit_count);
     world_advance_clock(0);
     memset(held, 0, sizeof held);
@@ -269,7 +285,8 @@ int main(int argc, char **argv)
         check_whole_heap();
         require_at_most("peak", probe_peak_resident() - resident_at_start,
                         most_covered + most_covered / 10 + 16 * MIB);
-        require_at_most("kept", kept(), max_size(64 * MIB, live / 2));
+        require_at_most("kept", excess_over(kept() + covered, in_used_spans + in_runs),
+                        max_size(64 * MIB, live / 2));
         /* The gauge counts a cached block's bytes, and not the rest of the page that it pins. */
         require_at_most("kept, beyond what the gauge shows", kept(), heap_usage().kept + 16 * MIB);
         world_advance_clock((uint32_t)roll(300));

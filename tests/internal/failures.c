@@ -29,7 +29,7 @@ static void take_every_lock(void)
     heap_usage();
     heap_allocate_record(0);
     world_advance_clock(400);
-    heap_tick();
+    heap_count_backends_free();
 }
 
 /* In a thread, whose exit gives its cache back. */
@@ -64,8 +64,9 @@ static _Noreturn void run_trial(struct trial trial)
     check_whole_heap();
     malloc_trim(0);
     REQUIRE(world_outstanding(RESOURCE_BACKEND) == 0);
-    REQUIRE(heap_usage().held == 0 && account_total(HANDED_OUT) == 0);
-    REQUIRE(world_outstanding(RESOURCE_RECORD) == 0);
+    REQUIRE(heap_usage().held == 0 && account_totals().handed_out == 0 &&
+            account_totals().resident == 0);
+    REQUIRE(world_outstanding(RESOURCE_RECORD) == spare_descriptors());
     _exit(world_failures_so_far() > 0 ? EXIT_SUCCESS : NOTHING_FAILED);
 }
 

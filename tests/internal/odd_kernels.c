@@ -1,10 +1,11 @@
 /* The heap gives pages back and takes them again, on kernels that do not do as they are told. */
 #include "base/os.h"
 #include "base/standard.h"
+#include "heap/heap.h"
 #include "internal/world.h"
 #include "support/suite.h"
 
-#include <pthread.h>
+#include <sys/mman.h>
 
 static const size_t sizes[] = {200, 8 * KIB, 90 * KIB, 700 * KIB, 5 * MIB};
 
@@ -29,39 +30,42 @@ static void use_and_thin_out(size_t size)
     }
 }
 
-static void run_with(unsigned oddities)
+START_TEST(calloc_zeroes_what_an_ignored_purge_left)
 {
     free(malloc(1));
-    world_set_oddities(oddities);
+    world_set_oddities(ADVICE_IS_IGNORED);
     for (size_t i = 0; i < COUNT_OF(sizes); i++)
         use_and_thin_out(sizes[i]);
-    /* Where libc does not tell that there is one thread, purges are by madvise alone. */
-    EXPECT(world_failures_so_far() > 0 ||
-           (oddities != ADVICE_IS_IGNORED && !os_is_single_threaded()));
+    EXPECT(world_failures_so_far() > 0);
+}
+
+/* The heap maps over pages only to end the settings that a program has left on them. */
+static void free_protected_blocks(unsigned oddities)
+{
+    size_t page = os_page_size();
+    heap_set_mmap_threshold(0);
+    world_set_oddities(oddities);
+    for (size_t round = 0; round < 20; round++) {
+        size_t size = 200 * KIB << round % 5;
+        char *block = ALIGNED(memalign(page, size), page);
+        EXPECT(mprotect(memset(block, 1, size), page, PROT_READ) == 0);
+        free(round % 2 ? block : realloc(block, size / 2));
+        block = calloc(1, size);
+        EXPECT(is_all_zero(block, size));
+        free(memset(block, 1, size));
+    }
+    malloc_trim(0);
+    EXPECT(world_failures_so_far() > 0);
 }
 
 START_TEST(a_hole_from_a_failed_mapping_is_filled)
 {
-    run_with(FIXED_MAPPINGS_LEAVE_HOLES);
+    free_protected_blocks(FIXED_MAPPINGS_LEAVE_HOLES);
 }
 
 START_TEST(a_hole_that_stays_is_never_handed_out)
 {
-    run_with(FIXED_MAPPINGS_LEAVE_HOLES | HOLES_STAY);
-}
-
-static void *do_nothing(void *unused)
-{
-    return unused;
-}
-
-START_TEST(calloc_zeroes_what_an_ignored_purge_left)
-{
-    /* Only a process that has had a second thread purges by madvise. */
-    pthread_t thread;
-    EXPECT(pthread_create(&thread, NULL, do_nothing, NULL) == 0);
-    pthread_join(thread, NULL);
-    run_with(ADVICE_IS_IGNORED);
+    free_protected_blocks(FIXED_MAPPINGS_LEAVE_HOLES | HOLES_STAY);
 }
 
 SUITE(odd_kernels, a_hole_from_a_failed_mapping_is_filled, a_hole_that_stays_is_never_handed_out,

@@ -1,6 +1,7 @@
-/* The page map beyond its home leaf. Whether a heap gets there depends on where the kernel puts its
- * memory, so these tests make up addresses. The map never touches what they point to. */
+/* The page map at the border of two leaves. Whether a heap gets there depends on where the kernel
+ * puts its memory, so these tests make up addresses. The map never touches what they point to. */
 #include "heap/pages/page_map.h"
+#include "heap/pages/run.h"
 #include "support/suite.h"
 
 #include <pthread.h>
@@ -8,13 +9,12 @@
 
 enum { GRANULES = 8 };
 
-/* The start of a range that lies half in one leaf and half in the next, terabytes from home. With
- * 32-bit addresses there is only the home leaf, and the range is in its lowest granules. */
+/* The start of a range that lies half in one leaf and half in the next, far from any mapping. With
+ * 32-bit addresses there is only one leaf, and the range is in its lowest granules. */
 static const char *far_range(void)
 {
-    page_map_start();
-    size_t distance = sizeof(void *) > 4 ? 1000 * LEAF_GRANULES - GRANULES / 2 : 1;
-    return (const char *)((page_map.home_first_granule + distance) << GRANULE_SHIFT);
+    size_t granule = sizeof(void *) > 4 ? 1000 * LEAF_GRANULES - GRANULES / 2 : 1;
+    return (const char *)(granule << GRANULE_SHIFT);
 }
 
 static void expect_range_has_class(const char *start, size_t size_class)
@@ -28,14 +28,15 @@ static void expect_range_has_class(const char *start, size_t size_class)
 START_TEST(a_range_may_cross_from_one_leaf_to_the_next)
 {
     const char *start = far_range();
-    int descriptor;
+    struct run run;
     expect_range_has_class(start, CLASS_NONE);
     EXPECT(page_map_cover(start, GRANULES * GRANULE));
-    page_map_set(start, GRANULES, CLASS_FIRST, &descriptor);
+    for (size_t i = 0; i < GRANULES; i++)
+        page_map_set(start + i * GRANULE, CLASS_FIRST, &run);
     expect_range_has_class(start, CLASS_FIRST);
     for (size_t i = 0; i < GRANULES; i++)
-        EXPECT(page_map_descriptor(start + i * GRANULE) == &descriptor);
-    page_map_fill(start, GRANULES, CLASS_NONE);
+        EXPECT(page_map_run(start + i * GRANULE) == &run);
+    page_map_fill(start, GRANULES * GRANULE, CLASS_NONE);
     expect_range_has_class(start, CLASS_NONE);
 }
 
@@ -57,10 +58,10 @@ START_TEST(a_thread_may_use_leaves_that_another_has_just_added)
     EXPECT(pthread_create(&thread, NULL, cover, (void *)start) == 0);
     while (!LOAD_RELAXED(is_covered))
         sched_yield();
-    page_map_fill(start, GRANULES, CLASS_VACANT);
+    page_map_fill(start, GRANULES * GRANULE, CLASS_VACANT);
     expect_range_has_class(start, CLASS_VACANT);
     EXPECT(pthread_join(thread, &covered) == 0 && covered == start);
-    page_map_fill(start, GRANULES, CLASS_NONE);
+    page_map_fill(start, GRANULES * GRANULE, CLASS_NONE);
 }
 
 SUITE(page_map, a_range_may_cross_from_one_leaf_to_the_next,

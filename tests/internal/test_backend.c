@@ -41,9 +41,7 @@ static void *allocate(size_t size)
 
 static void *allocate_zeroed(size_t count, size_t size)
 {
-    bool is_for_good = world_replaces_mapping(size);
-    void *block = refuses() ? NULL : taken(real.allocate_zeroed(count, size));
-    return is_for_good ? block : counted(block);
+    return refuses() ? NULL : counted(taken(real.allocate_zeroed(count, size)));
 }
 
 static void *allocate_aligned(size_t align, size_t size)

@@ -2,6 +2,7 @@
 
 #include "base/bits.h"
 #include "base/compiler.h"
+#include "heap/pages/metadata.h"
 #include "heap/pages/page_map.h"
 
 #include <errno.h>
@@ -20,7 +21,6 @@ static struct {
     size_t failures;
 } plan;
 
-static THREAD_LOCAL size_t refused_mapping;
 static unsigned oddities;
 
 void world_set_oddities(unsigned chosen)
@@ -70,13 +70,6 @@ size_t world_outstanding(enum resource resource)
     return outstanding[resource];
 }
 
-bool world_replaces_mapping(size_t size)
-{
-    bool replaces = refused_mapping != 0 && size == refused_mapping + CACHE_LINE;
-    refused_mapping = 0;
-    return replaces;
-}
-
 /* A real backend or kernel orders the release of an address before its reuse, and the page map
  * relies on that. ThreadSanitizer's own do not show it that order. There is a counter for each
  * granule, so that threads with unrelated memory stay unordered. */
@@ -86,13 +79,13 @@ static atomic_uint handovers[LEAF_GRANULES];
 void world_give_up_addresses(const void *start, size_t size)
 {
     size_t end = ((uintptr_t)start + size) / GRANULE;
-    for (size_t granule = granules_for((uintptr_t)start); granule < end; granule++)
+    for (size_t granule = ((uintptr_t)start + GRANULE - 1) / GRANULE; granule < end; granule++)
         atomic_fetch_add_explicit(&handovers[granule % LEAF_GRANULES], 1, memory_order_release);
 }
 
 void *world_take_addresses(void *start, size_t size)
 {
-    size_t end = start == MAP_FAILED ? 0 : granules_for((uintptr_t)start + size);
+    size_t end = start == MAP_FAILED ? 0 : ((uintptr_t)start + size + GRANULE - 1) / GRANULE;
     for (size_t granule = (uintptr_t)start / GRANULE; granule < end; granule++)
         (void)atomic_load_explicit(&handovers[granule % LEAF_GRANULES], memory_order_acquire);
     return start;
@@ -131,17 +124,16 @@ WRAPS(void *, mmap, (void *start, size_t size, int protection, int flags, int fi
         return leave_hole(start, size);
     if (!world_refuses(RESOURCE_MMAP))
         return world_take_addresses(real_mmap(start, size, protection, flags, file, offset), size);
-    refused_mapping = size;
     errno = ENOMEM;
     return MAP_FAILED;
 }
 
-WRAPS(void *, mremap, (void *start, size_t size, size_t new_size, int flags, void *target))
+WRAPS(void *, mremap, (void *start, size_t size, size_t new_size, int flags))
 {
     if (!(flags & MREMAP_MAYMOVE) && new_size >= size)
-        return world_take_addresses(real_mremap(start, size, new_size, flags, NULL), new_size);
+        return world_take_addresses(real_mremap(start, size, new_size, flags), new_size);
     world_give_up_addresses(start, size);
-    return world_take_addresses(real_mremap(start, size, new_size, flags, target), new_size);
+    return world_take_addresses(real_mremap(start, size, new_size, flags), new_size);
 }
 
 /* In milliseconds, or 0 while the real clock runs. */
@@ -176,15 +168,15 @@ WRAPS(int, madvise, (void *start, size_t size, int advice))
     return -1;
 }
 
-WRAPS(void *, metadata_allocate, (unsigned shard, size_t size))
+WRAPS(void *, metadata_allocate, (struct metadata * store, size_t size))
 {
-    void *record = world_refuses(RESOURCE_RECORD) ? NULL : real_metadata_allocate(shard, size);
+    void *record = world_refuses(RESOURCE_RECORD) ? NULL : real_metadata_allocate(store, size);
     world_count(RESOURCE_RECORD, record != NULL);
     return record;
 }
 
-WRAPS(void, metadata_free, (unsigned shard, void *record, size_t size))
+WRAPS(void, metadata_free, (struct metadata * store, void *record, size_t size))
 {
     world_count(RESOURCE_RECORD, -1);
-    real_metadata_free(shard, record, size);
+    real_metadata_free(store, record, size);
 }

@@ -50,8 +50,6 @@ size_t world_outstanding(enum resource resource);
 /* For the wrappers. */
 bool world_refuses(enum resource resource);
 void world_count(enum resource resource, ptrdiff_t change);
-/* Whether this thread's last mmap failed, and would have held a table of this size. */
-bool world_replaces_mapping(size_t size);
 
 /* Call the first before memory is released, and the second, which returns `start`, on new memory.
  */

@@ -50,13 +50,14 @@ START_TEST(smaller_blocks_never_inherit_the_advice)
 START_TEST(realloc_crosses_the_threshold_both_ways)
 {
     void *block = memalign(64, 4 * MIB - 1);
-    pattern_write(block, 3 * MIB, 1);
+    /* A block that is filled would earn huge pages for smaller ones too. */
+    pattern_write(block, MIB, 1);
     block = realloc(block, 4 * MIB);
     EXPECT(is_advised(block));
     block = realloc(block, 300 * MIB);
     EXPECT(is_advised(block));
     block = realloc(realloc(block, 4 * MIB), 4 * MIB - 1);
-    EXPECT(!is_advised(block) && pattern_holds(block, 3 * MIB, 1));
+    EXPECT(!is_advised(block) && pattern_holds(block, MIB, 1));
 }
 
 START_TEST(starts_are_still_staggered)

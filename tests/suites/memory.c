@@ -173,13 +173,14 @@ START_TEST(blocks_just_over_a_round_size_waste_a_tenth_at_most)
         size_t count = 64 * MIB / size;
         for (size_t i = 0; i < count; i++)
             blocks[i] = written(size);
-        EXPECT_BELOW(probe_resident(), before + count * size / 10 * 11 + 2 * MIB);
+        /* The rest is for records, and for what is still unused of the newest huge page. */
+        EXPECT_BELOW(probe_resident(), before + count * size / 10 * 11 + 4 * MIB);
         while (count > 0)
             free(blocks[--count]);
     }
 }
 
-START_TEST(the_pages_between_survivors_go_back)
+START_TEST(the_pages_between_survivors_go_back_as_the_heap_grows)
 {
     size_t before = baseline();
     size_t count = 160 * MIB / 640;
@@ -189,9 +190,10 @@ START_TEST(the_pages_between_survivors_go_back)
         if (i % 100 != 0)
             free(blocks[i]);
     }
-    /* A survivor pins one page, or at times two. */
-    size_t pinned = count / 100 * (size_t)getpagesize() * 6 / 5;
-    EXPECT_BELOW(probe_resident(), before + pinned + 10 * MIB);
+    for (size_t i = 0; i < 140; i++)
+        written(MIB);
+    EXPECT_BELOW(probe_peak_resident(), before + 160 * MIB / 10 * 11 + 16 * MIB +
+                                            count / 100 * ((size_t)getpagesize() - 4 * KIB));
 }
 
 START_TEST(zeroed_blocks_that_get_filled_reuse_pages)
@@ -319,8 +321,8 @@ SUITE(memory, big_blocks_between_kept_small_ones_do_not_pile_up,
       the_tails_of_shrunk_buffers_do_not_pile_up, so_does_a_giant_that_shrinks_by_less_than_half,
       calloc_zeroes_the_tail_that_a_shrunk_block_left, equal_arrays_start_in_different_cache_sets,
       memory_freed_in_one_class_serves_others, blocks_just_over_a_round_size_waste_a_tenth_at_most,
-      the_pages_between_survivors_go_back, zeroed_blocks_that_get_filled_reuse_pages,
-      a_sparse_table_stays_sparse_after_filled_buffers,
+      the_pages_between_survivors_go_back_as_the_heap_grows,
+      zeroed_blocks_that_get_filled_reuse_pages, a_sparse_table_stays_sparse_after_filled_buffers,
       buffers_that_grew_earn_no_huge_pages_for_a_sparse_one,
       a_teardown_in_random_order_leaves_few_pages_in_the_cache, trim_gives_everything_back_at_once,
       what_is_kept_decays_under_light_use, the_caches_of_64_threads_are_bounded)

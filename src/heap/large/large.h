@@ -1,29 +1,48 @@
-/* Blocks that no size class serves. Each is a run of a pool or, if it is big, has a mapping. */
+/* Blocks that are a run each: all that are too big, or too strictly aligned, for a span. Up to
+ * MEDIUM_MAX they have a size class, so that threads can cache them, unless they are suspect. */
 #pragma once
 
 #include "heap/flags.h"
+#include "heap/large/page_settings.h"
+#include "heap/pages/span.h"
 
-#include <stdbool.h>
-#include <stddef.h>
+/* `size_class` is CLASS_LARGE if it has none. NULL if memory ran out. `*is_zero`, if given, says
+ * whether its pages were clean. */
+void *large_allocate(unsigned shard, unsigned size_class, size_t size, size_t align, unsigned flags,
+                     bool *is_zero);
 
-/* NULL if memory ran out. */
-void *large_allocate(unsigned shard, size_t size, size_t align, unsigned flags);
+/* The same for the commonest call, with no class and no flag. */
+void *large_allocate_plainly(unsigned shard, size_t size, size_t align);
 
-/* These abort unless the pointer is the start of a live large block. */
-void large_free(void *block);
-size_t large_usable_size(const void *block);
-/* Resizes without a second block. NULL if it cannot. */
-void *large_resize(void *block, size_t size, size_t align);
-/* Ends any protection that the program has put on a block which is about to be copied. */
-void large_unprotect(void *block);
+void large_free(struct run *run, uint64_t unused_since);
 
-/* For CLASS_LARGE: whether the block has this size and alignment as it is, and wastes little. */
-bool large_stays(void *block, size_t size, size_t align);
+static inline size_t large_usable_size(const struct run *run)
+{
+    return run->size_class != CLASS_LARGE
+               ? size_classes.bytes[run->size_class]
+               : (size_t)(run_end(run) - run->block) - page_settings_witness_size(run);
+}
 
-/* These accept any pointer. */
-bool large_starts_at(const void *pointer);
-bool large_is_huge(const void *pointer);
-/* Whether a large block starts at `base` and reaches `inner`, as for heap_block_holds. */
+/* These accept any pointer. The first returns NULL unless a large block starts there. */
+static inline struct run *large_at(const void *pointer)
+{
+    size_t size_class = page_map_class(pointer);
+    if (size_class < CLASS_LARGE || size_class_has_spans(size_class))
+        return NULL;
+    struct run *run = page_map_run(pointer);
+    return PEEK(run->block) == pointer ? run : NULL;
+}
+
+/* Aborts instead of returning NULL. */
+static inline struct run *large_find(const void *block)
+{
+    struct run *run = large_at(block);
+    if (UNLIKELY(!run))
+        message_abort(DOUBLE_FREE ", or a pointer that is not the start of a block", block);
+    return run;
+}
+
+/* Whether a large block starts at `base` and reaches `inner`. Another thread may be freeing it. */
 bool large_holds(const char *base, const char *inner);
 /* Whether it is the last block of its shard to have been freed, whose memory may no longer be ours.
  */

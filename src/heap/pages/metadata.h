@@ -1,15 +1,23 @@
 /* Memory for the heap's own records. It lies apart from blocks, out of reach of their overruns,
- * and is recycled but not returned to the kernel. */
+ * and is reused but not returned to the kernel. Records are aligned to a cache line. */
 #pragma once
 
-#include <stddef.h>
+#include "base/bits.h"
 
-/* Aligned to a cache line and not zeroed. NULL if memory ran out. A record goes back to the shard
- * that it came from. */
-void *metadata_allocate(unsigned shard, size_t size);
-void metadata_free(unsigned shard, void *record, size_t size);
+#define METADATA_RECORD_MAX (32 * KIB)
 
-/* Zeroed memory that is never freed, aligned to a cache line. NULL if memory ran out. */
-void *metadata_reserve(unsigned shard, size_t size);
+/* A store of records. Its owner's lock guards it. All zeros is an empty one. */
+struct metadata {
+    char *unused;
+    size_t unused_size;
+    void *free[10]; /* for each power of two from a cache line to METADATA_RECORD_MAX */
+};
+
+/* Not zeroed. NULL if memory ran out. */
+void *metadata_allocate(struct metadata *store, size_t size);
+void metadata_free(struct metadata *store, void *record, size_t size);
+
+/* Zeroed memory of any size that is never freed, or NULL. The caller must hold no lock. */
+void *metadata_reserve(size_t size);
 
 void metadata_after_fork_in_child(void);

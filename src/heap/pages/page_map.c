@@ -9,21 +9,9 @@ struct page_map page_map;
 /* Leaves that turned out not to be needed. Several threads may each be holding one. */
 static struct page_map_leaf *_Atomic spares[16];
 
-void page_map_start(void)
+static bool is_covered(const void *address)
 {
-    /* A little of the leaf lies above us, for layouts in which mappings grow upwards. */
-    size_t below = LEAF_GRANULES - LEAF_GRANULES / 16;
-    size_t here = (uintptr_t)&page_map >> GRANULE_SHIFT;
-    POKE(page_map.home_first_granule, sizeof(void *) > 4 && here > below ? here - below : 0);
-}
-
-/* If two threads make a root at once, one root stays untouched. */
-static bool has_root(void)
-{
-    if (!ACQUIRE(page_map.root))
-        __sync_bool_compare_and_swap(&page_map.root, NULL,
-                                     metadata_reserve(0, LEAF_GRANULES * sizeof(void *)));
-    return ACQUIRE(page_map.root) != NULL;
+    return page_map_leaf(address)->size_class != page_map.no_classes;
 }
 
 struct page_map_leaf *page_map_spare_leaf(void)
@@ -33,14 +21,14 @@ struct page_map_leaf *page_map_spare_leaf(void)
         if (leaf)
             return leaf;
     }
-    return has_root() ? metadata_reserve(0, sizeof(struct page_map_leaf)) : NULL;
+    return metadata_reserve(sizeof(struct page_map_leaf));
 }
 
 void page_map_cover_with(const void *address, struct page_map_leaf *spare)
 {
-    struct page_map_leaf **root = ACQUIRE(page_map.root);
-    if (!page_map_leaf(address) &&
-        __sync_bool_compare_and_swap(&root[page_map_root_index(address)], NULL, spare))
+    uintptr_t *entry = &page_map.root[page_map_root_index(address) % PAGE_MAP_LEAVES];
+    if (!is_covered(address) &&
+        __sync_bool_compare_and_swap(entry, 0, (uintptr_t)spare - (uintptr_t)page_map.no_classes))
         return;
     for (size_t i = 0; i < COUNT_OF(spares) && spare; i++)
         spare = atomic_exchange(&spares[i], spare);
@@ -48,7 +36,7 @@ void page_map_cover_with(const void *address, struct page_map_leaf *spare)
 
 static bool cover_address(const void *address)
 {
-    if (page_map_leaf(address))
+    if (is_covered(address))
         return true;
     struct page_map_leaf *leaf = page_map_spare_leaf();
     if (leaf)
@@ -65,25 +53,15 @@ bool page_map_cover(const void *start, size_t size)
     return cover_address((const char *)start + size - 1);
 }
 
-void page_map_set(const void *start, size_t granules, unsigned size_class, void *descriptor)
+void page_map_fill(const void *start, size_t size, unsigned size_class)
 {
-    for (size_t i = 0; i < granules; i++) {
-        const char *address = (const char *)start + i * GRANULE;
-        struct page_map_leaf *leaf = page_map_leaf(address);
-        leaf->descriptor[page_map_leaf_index(address)] = descriptor;
-        POKE(leaf->size_class[page_map_leaf_index(address)], (uint8_t)size_class);
-    }
-}
-
-void page_map_fill(const void *start, size_t granules, unsigned size_class)
-{
-    for (size_t done = 0; done < granules;) {
-        const char *address = (const char *)start + done * GRANULE;
-        struct page_map_leaf *leaf = page_map_leaf(address);
-        size_t first = page_map_leaf_index(address);
-        size_t count = min_size(granules - done, LEAF_GRANULES - first);
-        if (leaf)
-            memset(leaf->size_class + first, (int)size_class, count);
-        done += count;
+    uintptr_t end = round_down((uintptr_t)start + size, GRANULE);
+    for (uintptr_t address = round_up((uintptr_t)start, GRANULE); address < end;) {
+        const void *granule = (const void *)address;
+        size_t first = page_map_leaf_index(granule);
+        size_t count = min_size((end - address) / GRANULE, LEAF_GRANULES - first);
+        if (is_covered(granule))
+            memset(page_map_leaf(granule)->size_class + first, (int)size_class, count);
+        address += count * GRANULE;
     }
 }

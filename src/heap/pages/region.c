@@ -1,192 +1,235 @@
 #include "heap/pages/region.h"
 
-#include "base/huge_pages.h"
-#include "heap/pages/bitmap.h"
-#include "heap/pages/metadata.h"
+#include "backend/backend.h"
 #include "heap/pages/page_map.h"
 
+#include <errno.h>
 #include <string.h>
 
-/* The kernel allows a process about 65,000 mappings, and each split adds up to two. */
-#define SPLITS_MAX 4096
+struct regions regions = {.address_limit = SIZE_MAX, .huge_page_size = 2 * MIB};
 
-static atomic_size_t splits;
+static atomic_size_t held_mapped;
+static atomic_size_t held_from_backend;
 
-static size_t record_size(size_t granules)
+static atomic_size_t *gauge_of(const struct region *region)
 {
-    return sizeof(struct region) + REGION_SETS * bitmap_words(granules) * sizeof(uint64_t) +
-           granules * (sizeof(uint32_t) + sizeof(bool));
+    return region->is_mapped ? &held_mapped : &held_from_backend;
 }
 
-static size_t index_of(const struct region *region, const char *address)
+static void update_footprint(struct region *region)
 {
-    return (size_t)(address - region->start) / GRANULE;
+    size_t earlier = region->footprint;
+    region->footprint = max_size(region->size, region->is_mapped ? 0 : backend_size(region->base));
+    ADD_RELAXED(*gauge_of(region), region->footprint - earlier);
 }
 
-struct region *region_create(unsigned shard, struct memory memory)
+/* ---- Obtaining and releasing ---- */
+
+bool region_may_be_mapped(void)
 {
-    char *start = align_pointer(memory.base, GRANULE);
-    size_t granules =
-        (size_t)(memory.base + memory.size - memory_reserved_size() - start) / GRANULE;
-    struct region *region = page_map_cover(start, granules * GRANULE)
-                                ? metadata_allocate(shard, record_size(granules))
-                                : NULL;
-    if (!region)
+    return backend.is_anonymous || backend.is_only_borrowed;
+}
+
+static bool needs_mapping(enum region_use use)
+{
+    /* A backend that allocates while it serves us must not be asked again from inside that call. */
+    if (use == REGION_ON_HUGE_PAGES || backend_is_running || backend.is_only_borrowed)
+        return true;
+    /* libc's header would spoil a huge page in each region. */
+    if (!backend.allocate_lasting)
+        return use >= REGION_TO_REMAP && region_may_be_mapped();
+    /* jemalloc never gives address space back. It also corrupts its list of threads if one first
+     * calls it from the last round of key destructors. */
+    return regions.address_limit != SIZE_MAX || use == REGION_FOR_NEW_THREAD ||
+           use == REGION_TO_REMAP;
+}
+
+static void *obtain_from_backend(size_t size, size_t align)
+{
+    int saved_errno = errno;
+    void *base = NULL;
+    if (backend.allocate_lasting) {
+        base = backend.allocate_lasting(align, size);
+    } else {
+        backend_is_running++;
+        /* Another backend's calloc might touch every page. */
+        base = backend.is_anonymous ? backend.allocate_zeroed(1, size) : backend.allocate(size);
+        backend_is_running--;
+    }
+    errno = saved_errno;
+    return base;
+}
+
+/* The kernel keeps only the offset into a page when it moves a mapping. With a granule in front,
+ * the one that the block starts in is wholly ours wherever it lands. */
+static size_t lead_for(enum region_use use)
+{
+    return use == REGION_FOR_GIANT || use == REGION_TO_REMAP ? GRANULE : 0;
+}
+
+char *region_start(const struct region *region, enum region_use use)
+{
+    return align_pointer(region->base + lead_for(use), GRANULE);
+}
+
+/* The last byte is in no run. */
+char *region_end(const struct region *region)
+{
+    return (char *)round_down((uintptr_t)region->base + region->size - 1, GRANULE);
+}
+
+bool region_obtain(struct region *region, size_t size, enum region_use use)
+{
+    bool is_mapped = needs_mapping(use);
+    bool is_anonymous = is_mapped || backend.is_anonymous;
+    size_t align = use >= REGION_FOR_HUGE_PAGES ? regions.huge_page_size : GRANULE;
+    size = round_up(size, align) + lead_for(use);
+    bool is_aligned_by_source =
+        use >= REGION_FOR_HUGE_PAGES && (is_mapped || backend.allocate_lasting);
+    size += is_aligned_by_source ? os_page_size() : GRANULE;
+    align = is_aligned_by_source ? align : MALLOC_ALIGN;
+    *region = (struct region){.base = is_mapped ? os_map_aligned(size, align)
+                                                : obtain_from_backend(size, align),
+                              .size = size,
+                              .is_mapped = is_mapped,
+                              .is_on_huge_pages = use == REGION_ON_HUGE_PAGES,
+                              .has_had_huge_pages = use == REGION_ON_HUGE_PAGES,
+                              .is_anonymous = is_anonymous,
+                              .clean_is_zero = is_anonymous};
+    if (!region->base)
+        return false;
+    update_footprint(region);
+    if (!page_map_cover(region->base, size)) {
+        region_release(region);
+        return false;
+    }
+    page_map_fill(region->base, size, CLASS_VACANT);
+    if (region->is_on_huge_pages) {
+        os_advise_huge_pages(region->base, size, true);
+        ADD_RELAXED(regions.bytes_advised, size);
+    }
+    return true;
+}
+
+void region_release(const struct region *region)
+{
+    page_map_fill(region->base, region->size, CLASS_NONE);
+    UNPOISON(region->base, region->size);
+    ADD_RELAXED(*gauge_of(region), -region->footprint);
+    if (region->is_mapped)
+        os_unmap(region->base, region->size);
+    else
+        backend.release(region->base);
+}
+
+bool region_returns_to_backends_heap(const struct region *region)
+{
+    return !region->is_mapped && !backend.maps_big_blocks;
+}
+
+/* ---- Remapping ---- */
+
+bool region_can_remap(const struct region *region, const char *start)
+{
+    return !region_returns_to_backends_heap(region) && (size_t)(start - region->base) >= GRANULE;
+}
+
+char *region_remap(struct region *region, char *start, size_t size)
+{
+    /* Once the block has moved there is no way back, so the page map must have room for it. */
+    struct page_map_leaf *spare = page_map_spare_leaf();
+    if (!spare)
         return NULL;
-    size_t words = bitmap_words(granules);
-    memset(region, 0, record_size(granules));
-    region->shard = shard;
-    region->memory = memory;
-    region->start = start;
-    region->granules = granules;
-    region->clean_is_zero = memory.is_anonymous;
-    region->set[REGION_FREE] = region->words;
-    region->set[REGION_IDLE] = region->words + words;
-    region->used_at = (uint32_t *)(region->words + REGION_SETS * words);
-    region->is_advised = (bool *)(region->used_at + granules);
-    region_give((struct extent){region, start, granules}, false, 0);
-    page_map_fill(start, granules, CLASS_VACANT);
-    POISON(start, granules * GRANULE);
-    return region;
-}
-
-void region_destroy(struct region *region)
-{
-    struct memory memory = region->memory;
-    ADD_RELAXED(splits, -region->splits);
-    page_map_fill(region->start, region->granules, CLASS_NONE);
-    metadata_free(region->shard, region, record_size(region->granules));
-    memory_release(&memory);
-}
-
-char *region_find(struct region *region, enum region_set set, size_t granules, size_t align)
-{
-    if (granules > region->count[set] || granules >= region->no_run_of[set])
-        return NULL;
-    for (size_t first = 0;;) {
-        first = bitmap_find(region->set[set], first, region->granules, true);
-        first += (-(uintptr_t)(region->start + first * GRANULE) & (align - 1)) / GRANULE;
-        if (first + granules > region->granules)
-            break;
-        size_t gap = bitmap_find(region->set[set], first, first + granules, false);
-        if (gap == first + granules)
-            return region->start + first * GRANULE;
-        first = gap;
+    size_t offset = (size_t)(start - region->base);
+    size_t old_size = (size_t)(region_end(region) - start);
+    size = round_up(offset + size + 2 * GRANULE, GRANULE);
+    /* Newer kernels keep huge pages whole when they move a multiple of their size. */
+    size = size >= 8 * regions.huge_page_size ? round_up(size, regions.huge_page_size) : size;
+    page_map_fill(region->base, region->size, CLASS_NONE);
+    UNPOISON(region->base, region->size);
+    int saved_errno = errno;
+    char *base = region->is_mapped ? os_remap(region->base, region->size, size)
+                                   : backend.resize(region->base, size);
+    errno = saved_errno;
+    if (base) {
+        region->base = base;
+        region->size = size;
+        update_footprint(region);
+        /* libc copies a block that the kernel refuses to move, perhaps to another offset. */
+        start = align_pointer(base + offset, os_page_size());
+        if (start != base + offset)
+            memmove(start, base + offset, old_size);
     }
-    if (align <= GRANULE)
-        region->no_run_of[set] = granules;
-    return NULL;
+    page_map_cover_with(start, spare);
+    page_map_cover(region->base, region->size);
+    page_map_fill(region->base, region->size, CLASS_VACANT);
+    return base ? start : NULL;
 }
 
-struct extent region_find_to_purge(struct region *region, const char *end,
-                                   const struct purge_order *order)
+/* ---- Advice and purging ---- */
+
+/* The kernel cannot undo advice, only give the opposite. So all of the region gets the opposite
+ * first, and is then one mapping again after each withdrawal. That also keeps a kernel that gives
+ * huge pages unasked from filling in purged holes. */
+static void refuse_huge_pages(struct region *region)
 {
-    const uint64_t *idle = region->set[REGION_IDLE];
-    size_t last = bitmap_find_end(idle, index_of(region, end), true);
-    while (last > 0 && !order_covers(order, region->used_at[last - 1]))
-        last = bitmap_find_end(idle, last - 1, true);
-    size_t enough = (min_size(order->wanted, order->effort) - 1) / GRANULE + 1;
-    size_t lowest = max_size(bitmap_find_end(idle, last, false), excess_over(last, enough));
-    size_t first = last;
-    while (first > lowest && order_covers(order, region->used_at[first - 1]))
-        first--;
-    return (struct extent){region, region->start + first * GRANULE, last - first};
+    if (region->is_on_huge_pages || !region->is_anonymous ||
+        __atomic_load_n(&region->has_no_huge_advice, __ATOMIC_ACQUIRE))
+        return;
+    char *first = (char *)round_down((uintptr_t)region->base, os_page_size());
+    os_advise_huge_pages(first, (size_t)(region->base + region->size - first), false);
+    /* Parts of a mapping that is split before it has any page may never merge again. */
+    if (region->is_mapped || !backend.maps_big_blocks)
+        POKE(region->base[region->size - 1], 0);
+    PUBLISH(region->has_no_huge_advice, true);
 }
 
-bool region_is_free(struct extent extent)
+void region_advise(struct region *region, char *start, size_t size)
 {
-    size_t first = index_of(extent.region, extent.start);
-    size_t end = first + extent.granules;
-    return end <= extent.region->granules &&
-           bitmap_find(extent.region->set[REGION_FREE], first, end, false) == end;
+    refuse_huge_pages(region);
+    POKE(region->has_had_huge_pages, true);
+    os_advise_huge_pages(start, size, true);
+    ADD_RELAXED(regions.bytes_advised, size);
 }
 
-struct dirt region_take(struct extent extent)
+void region_withdraw_advice(struct region *region, char *start, size_t size)
 {
-    struct region *region = extent.region;
-    size_t first = index_of(region, extent.start);
-    size_t end = first + extent.granules;
-    ASSERT(region_is_free(extent));
-    size_t dirty_end =
-        region->clean_is_zero ? bitmap_find_end(region->set[REGION_IDLE], end, true) : end;
-    size_t idle = bitmap_fill(region->set[REGION_IDLE], first, end, false);
-    region->count[REGION_FREE] -= bitmap_fill(region->set[REGION_FREE], first, end, false);
-    region->count[REGION_IDLE] -= idle;
-    return (struct dirt){idle, excess_over(dirty_end, first) * GRANULE};
+    refuse_huge_pages(region);
+    os_advise_huge_pages(start, size, region->is_on_huge_pages);
 }
 
-void region_give(struct extent extent, bool is_idle, uint32_t used_at)
+void region_purge(struct region *region, char *start, size_t size)
 {
-    struct region *region = extent.region;
-    size_t first = index_of(region, extent.start);
-    size_t end = first + extent.granules;
-    for (enum region_set set = REGION_FREE; set <= (is_idle ? REGION_IDLE : REGION_FREE); set++) {
-        ASSERT(bitmap_find(region->set[set], first, end, true) == end);
-        region->count[set] += bitmap_fill(region->set[set], first, end, true);
-        region->no_run_of[set] = SIZE_MAX;
-    }
-    for (size_t granule = first; is_idle && granule < end; granule++)
-        region->used_at[granule] = used_at;
+    refuse_huge_pages(region);
+    /* An emulator may accept the advice and do nothing, and on hugetlb memory the kernel rounds the
+     * length down. Both show in a trial on one page. */
+    bool is_trusted = PEEK(region->was_purged) || !PEEK(region->clean_is_zero) ||
+                      os_purge_and_check(start, os_page_size());
+    POKE(region->was_purged, true);
+    if (!os_purge(start, size) || !is_trusted)
+        POKE(region->clean_is_zero, false);
 }
 
-/* ---- Huge pages, and purging ---- */
-
-static void note_advice(struct region *region, size_t first, size_t end, bool is_advised)
+enum renewal region_replace(const struct region *region, char *start, size_t size)
 {
-    for (size_t granule = first; granule < end; granule++)
-        POKE(region->is_advised[granule], is_advised);
+    /* jemalloc maps with MAP_NORESERVE, and its mappings merge only with their own kind. */
+    enum renewal renewal = os_replace(start, size, !region->is_mapped && backend.allocate_lasting);
+    if (renewal == PAGES_ZEROED && (region->is_on_huge_pages || PEEK(region->has_no_huge_advice)))
+        os_advise_huge_pages(start, size, region->is_on_huge_pages);
+    return renewal;
 }
 
-static bool has_advice(const struct region *region, const char *start, size_t size)
+/* ---- Gauges ---- */
+
+size_t regions_held(void)
 {
-    bool is_advised = false;
-    for (size_t i = index_of(region, start); i <= index_of(region, start + size - 1); i++)
-        is_advised |= PEEK(region->is_advised[i]);
-    return is_advised;
+    return LOAD_RELAXED(held_mapped) + LOAD_RELAXED(held_from_backend);
 }
 
-enum renewal region_advise(struct region *region, char *start)
+size_t regions_held_from_backend(void)
 {
-    note_advice(region, index_of(region, start), index_of(region, start + huge_page_size), true);
-    return huge_pages_advise(start, huge_page_size);
+    return LOAD_RELAXED(held_from_backend);
 }
 
-/* Left with the advice, the kernel would fill a hole in again to make a huge page. */
-static void withdraw_advice(struct region *region, const char *start, size_t size)
-{
-    uintptr_t limit = (uintptr_t)region->start + region->granules * GRANULE;
-    char *first =
-        (char *)max_size(round_down((uintptr_t)start, huge_page_size), (uintptr_t)region->start);
-    char *end = (char *)min_size(round_up((uintptr_t)start + size, huge_page_size), limit);
-    note_advice(region, index_of(region, first), index_of(region, end), false);
-    huge_pages_withdraw(first, (size_t)(end - first));
-}
-
-enum renewal region_purge(struct region *region, char *start, size_t size, bool may_advise)
-{
-    bool is_advised = has_advice(region, start, size);
-    /* See base/os.h for why a process with one thread does without madvise. */
-    if (!may_advise && os_is_single_threaded() && region->memory.is_anonymous) {
-        bool will_split =
-            region->is_inherited ||
-            (is_advised && !is_aligned((char *)((uintptr_t)start | size), huge_page_size));
-        if (!will_split || LOAD_RELAXED(splits) < SPLITS_MAX) {
-            region->splits += will_split;
-            ADD_RELAXED(splits, will_split);
-            note_advice(region, index_of(region, align_pointer(start, GRANULE)),
-                        index_of(region, start + size), false);
-            return memory_replace(&region->memory, start, size);
-        }
-        /* New pages that have the advice too merge with their neighbours. */
-        enum renewal renewal = region->is_inherited ? PAGES_KEPT : huge_pages_advise(start, size);
-        if (renewal != PAGES_KEPT)
-            return renewal;
-    }
-    if (is_advised)
-        withdraw_advice(region, start, size);
-    /* Only whole granules are ever trusted to be zero. */
-    if (region->memory.is_anonymous && is_aligned(start, GRANULE) && size % GRANULE == 0)
-        return os_purge(start, size);
-    os_discard(start, size);
-    return PAGES_KEPT;
-}
+const struct gauge_term regions_mapped_term = GAUGE_VARIABLE(GAUGE_HELD, held_mapped);
+const struct gauge_term regions_from_backend_term = GAUGE_VARIABLE(GAUGE_HELD, held_from_backend);

@@ -1,66 +1,77 @@
-/* One piece of memory, and the state of each of its granules. Its pool's lock guards it.
- *
- * A granule is in use, idle (free, but probably resident) or clean (free and not resident). */
+/* The big pieces of memory that the heap cuts into runs. They come from the backend's malloc,
+ * except where only a mapping of our own can do the job. Call these with no lock held, as the
+ * backend may call malloc. Only region_purge and the two for advice are safe under a lock. */
 #pragma once
 
-#include "base/list.h"
-#include "heap/pages/account.h"
-#include "heap/pages/granule.h"
-#include "heap/pages/memory.h"
+#include "base/bits.h"
+#include "base/gauges.h"
+#include "base/os.h"
 
-/* The second is a subset of the first. */
-enum region_set { REGION_FREE, REGION_IDLE, REGION_SETS };
+enum region_use {
+    REGION_ORDINARY,
+    REGION_FOR_NEW_THREAD, /* the first of a shard other than the main thread's */
+    REGION_FOR_GIANT,      /* it can be remapped, if the backend's big blocks can */
+    REGION_TO_REMAP,
+    REGION_FOR_HUGE_PAGES, /* aligned, so that any part of it can be put on them */
+    REGION_ON_HUGE_PAGES,  /* the same, and all of it has the advice for good */
+};
 
 struct region {
-    struct link link;
-    size_t count[REGION_SETS];
-    size_t no_run_of[REGION_SETS]; /* a length that no run in the set reaches */
-    size_t granules;
-    char *start;
-    uint64_t *set[REGION_SETS];
-    uint32_t *used_at; /* for each idle granule */
-    bool *is_advised;  /* for each granule, which its owner may change without the lock */
-    struct pool *pool;
-    struct memory memory;
-    unsigned shard;
-    /* False once a purge has failed to zero pages, as it does for locked ones. */
-    bool clean_is_zero;
-    /* It came through fork, and the kernel merges no new mapping with such a one. */
-    bool is_inherited;
-    size_t splits; /* how often replacing its pages may have split the kernel's mapping */
-    uint64_t words[];
+    char *base;
+    size_t size;
+    size_t footprint; /* as the backend counts it, and never less than `size` */
+    bool is_mapped;   /* by us, not by the backend */
+    bool is_on_huge_pages;
+    bool is_anonymous; /* private anonymous pages, which are zero when new and safe to replace */
+    /* The holder of any of its runs may change the rest. */
+    bool
+        clean_is_zero; /* false once a purge has failed to zero pages, as it does for locked ones */
+    bool was_purged;
+    bool has_had_huge_pages;
+    bool has_no_huge_advice; /* see region_advise */
 };
 
-/* A run of granules in use. */
-struct extent {
-    struct region *region;
-    char *start;
-    size_t granules;
-};
+extern HIDDEN struct regions {
+    size_t address_limit; /* SIZE_MAX if there is none */
+    size_t huge_page_size;
+    bool chooses_huge_pages;
+    atomic_size_t bytes_advised; /* the sum of all that has had the advice for huge pages */
+} regions;
 
-/* What a new extent holds. */
-struct dirt {
-    size_t idle_granules; /* the others will cost page faults */
-    size_t size;          /* every byte beyond so many is zero */
-};
+/* Whether the backend's memory is so like a mapping of our own that one may stand in for it. */
+bool region_may_be_mapped(void);
 
-/* Enters the memory in the page map, all clean. NULL if memory ran out. */
-struct region *region_create(unsigned shard, struct memory memory);
-/* Releases its memory too. */
-void region_destroy(struct region *region);
+/* Fills in a region whose runs cover at least `size` bytes, and enters it in the page map. False if
+ * memory ran out. */
+bool region_obtain(struct region *region, size_t size, enum region_use use);
+void region_release(const struct region *region);
 
-/* The lowest aligned run of granules in the set, or NULL. */
-char *region_find(struct region *region, enum region_set set, size_t granules, size_t align);
+/* Where its runs begin, and end. */
+char *region_start(const struct region *region, enum region_use use);
+char *region_end(const struct region *region);
 
-/* The highest run of idle granules below `end` that the order covers. It has none if none is. */
-struct extent region_find_to_purge(struct region *region, const char *end,
-                                   const struct purge_order *order);
+/* Whether the backend could hand out its addresses again, once it is released. */
+bool region_returns_to_backends_heap(const struct region *region);
 
-bool region_is_free(struct extent extent);
-struct dirt region_take(struct extent extent);
-void region_give(struct extent extent, bool is_idle, uint32_t used_at);
+bool region_can_remap(const struct region *region, const char *start);
+/* For a region that is one run, from `start`: grows that to `size` or more, and returns its new
+ * start. The granule of that is vacant in the page map, and so are the others unless memory ran
+ * out. On failure it returns NULL. */
+char *region_remap(struct region *region, char *start, size_t size);
 
-/* These are for the owner of the pages, who needs no lock. The first asks for one huge page, in the
- * place of pages that hold nothing. The second gives whole pages back to the kernel. */
-enum renewal region_advise(struct region *region, char *start);
-enum renewal region_purge(struct region *region, char *start, size_t size, bool may_advise);
+/* Gives whole pages back to the kernel. This is the only way in which a part of a region does. */
+void region_purge(struct region *region, char *start, size_t size);
+
+/* Puts new pages in the place of these. All that the program set on them ends too. */
+enum renewal region_replace(const struct region *region, char *start, size_t size);
+
+/* Asks for huge pages. The holder must withdraw the advice before it frees the pages: the kernel
+ * would fill purged holes in again, and the region would stay split into many mappings. */
+void region_advise(struct region *region, char *start, size_t size);
+void region_withdraw_advice(struct region *region, char *start, size_t size);
+
+/* All that the heap holds, and how much of that the backend counts as in use. */
+size_t regions_held(void);
+size_t regions_held_from_backend(void);
+extern HIDDEN const struct gauge_term regions_mapped_term;
+extern HIDDEN const struct gauge_term regions_from_backend_term;

@@ -1,27 +1,15 @@
-/* The blocks that the threads of a shard share. Each class has a transfer cache, a stack that whole
- * batches are copied to and from, and behind it the spans that have free blocks. A batch goes back
- * to the shard that it came from, so a consumer's frees reach its producer. */
+/* The spans of each class, which the threads of a shard share. Blocks come and go in batches. */
 #pragma once
 
-#include "heap/pages/account.h"
+#include "heap/pages/span.h"
 
-/* Stores 1 to `wanted` blocks at the front of `blocks`, or none if memory ran out. */
-size_t central_take(unsigned shard, unsigned size_class, void **blocks, size_t wanted);
+/* Stores 1 to `wanted` blocks at the front of `blocks`, the lowest last, or none if memory ran out.
+ * `*is_zero` says whether they hold only zeros. */
+size_t central_take(unsigned shard, unsigned size_class, void **blocks, size_t wanted,
+                    bool *is_zero);
 
-void central_give(unsigned size_class, void *const *blocks, size_t count);
+/* Each goes back to the shard that it came from. It overwrites the array. */
+void central_give(unsigned size_class, void **blocks, size_t count, uint64_t unused_since);
 
-/* The same, for blocks that nobody is likely to need soon. */
-void central_give_to_spans(unsigned size_class, void *const *blocks, size_t count);
-
-/* Whether the block is free, in its span or in any transfer cache. */
+/* Whether the block is free in its span, or the span is gone. */
 bool central_holds(unsigned size_class, const void *block);
-
-/* Empties the transfer caches of the classes that the shard has not used since the previous call.
- */
-void central_sweep(unsigned shard);
-
-/* Empties transfer caches, purges the idle pages of spans, and gives empty spans to the pools. */
-void central_purge(unsigned shard, struct purge_order *order);
-
-/* Returns the bytes that are kept in the lists that the child can still use. */
-size_t central_after_fork_in_child(unsigned shard);

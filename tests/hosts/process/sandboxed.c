@@ -85,10 +85,52 @@ static void *work(void *unused)
     return unused;
 }
 
-static void one_thread(void)
+/* Its heap stays under 8 MiB, while it frees blocks of every kind, waits for decay and runs out. */
+static void small_program(void)
 {
+    static const size_t sizes[] = {48, 3000, 40000, 140000, 600000, 3 * MIB};
+    static void *blocks[3 * MIB / 48];
+    allow((const unsigned[]){SYS_clock_nanosleep}, 1);
+    enter_sandbox();
+    for (size_t i = 0; i < 3 * COUNT_OF(sizes); i++) {
+        size_t size = sizes[i % COUNT_OF(sizes)];
+        for (size_t j = 0; j < 3 * MIB / size; j++)
+            blocks[j] = memset(ruled(j % 2 ? malloc(size) : calloc(1, size)), 1, size);
+        for (size_t j = 0; j < 3 * MIB / size; j++)
+            free(blocks[j]);
+    }
+    char *growing = NULL;
+    for (size_t size = 2; size <= 2 * MIB; size *= 2)
+        growing = memset(ruled(realloc(growing, size)), 1, size);
+    REQUIRE(!malloc((size_t)1 << 47));
+    free(ruled(realloc(growing, 100)));
+    for (size_t step = 0; step < 20; step++, usleep(100000))
+        free(ruled(malloc(100)));
+}
+
+static void big_heap(void)
+{
+    allow((const unsigned[]){SYS_madvise}, 1);
     enter_sandbox();
     work(NULL);
+    work(NULL);
+}
+
+static void madvise_is_refused(void)
+{
+    allow_list[allow_list_length++] =
+        (struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_madvise, 0, 1);
+    allow_list[allow_list_length++] = (struct sock_filter)RETURN(SECCOMP_RET_ERRNO | EPERM);
+    enter_sandbox();
+    for (size_t round = 0; round < 3; round++) {
+        void *blocks[100];
+        for (size_t i = 0; i < COUNT_OF(blocks); i++) {
+            REQUIRE(is_all_zero(blocks[i] = ruled(calloc(1, i * 20000)), i * 20000));
+            memset(blocks[i], 1, i * 20000);
+        }
+        for (size_t i = 1; i < COUNT_OF(blocks); i++)
+            free(blocks[i]);
+    }
     work(NULL);
 }
 
@@ -145,8 +187,12 @@ static void exec_without_mprotect(char **command)
 
 int main(int argc, char **argv)
 {
-    static const struct scenario scenarios[] = {
-        {"one-thread", one_thread}, {"trim", trim}, {"threads", threads}, {NULL, NULL}};
+    static const struct scenario scenarios[] = {{"small-program", small_program},
+                                                {"big-heap", big_heap},
+                                                {"madvise-is-refused", madvise_is_refused},
+                                                {"trim", trim},
+                                                {"threads", threads},
+                                                {NULL, NULL}};
     if (argc > 2 && strcmp(argv[1], "exec") == 0)
         exec_without_mprotect(argv + 2);
     require_library();

@@ -1,11 +1,11 @@
-#include "heap/small/size_class.h"
+#include "heap/pages/size_class.h"
 
 struct size_classes size_classes;
 
 static void define_class(unsigned size_class, size_t bytes)
 {
     size_classes.bytes[size_class] = (uint32_t)bytes;
-    size_classes.reciprocal[size_class] = UINT64_MAX / bytes + 1 + is_power_of_two(bytes);
+    size_classes.reciprocal[size_class] = bytes <= SPAN_BLOCK_MAX ? UINT64_MAX / bytes + 1 : 0;
 }
 
 void size_class_start(void)

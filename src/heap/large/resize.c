@@ -1,0 +1,193 @@
+#include "heap/large/resize.h"
+
+#include "heap/pages/account.h"
+#include "heap/pages/contents.h"
+#include "heap/pages/page_heap.h"
+#include "heap/pages/region.h"
+
+#include <string.h>
+
+/* A block is copied in steps of this size, and gives its old pages back as the new ones fill. */
+#define COPY_STEP (4 * MIB)
+
+static size_t run_size_for(const struct run *run, size_t size, bool is_suspect)
+{
+    size_t page = os_page_size();
+    return round_up((size_t)(run->block - run->start) + size, page) + (is_suspect ? page : 0);
+}
+
+/* With the lock held, which it drops. The block no longer has the size of a class. */
+static void finish_and_unlock(struct run *run, size_t old_usable, size_t change)
+{
+    run->size_class = CLASS_LARGE;
+    page_map_set(run->block, CLASS_LARGE, run);
+    ADJUST(run->shard->handed_out, large_usable_size(run) - old_usable);
+    bounds_unlock(run->shard, change);
+}
+
+static void shrink(struct run *run, size_t size, uint64_t now)
+{
+    size_t usable = large_usable_size(run);
+    size_t kept = run_size_for(run, size, run->flags & RUN_SUSPECT);
+    enum renewal renewal =
+        run->flags & (RUN_SUSPECT | RUN_ADVISED)
+            ? page_settings_end(run, run->start + kept - page_settings_witness_size(run))
+            : PAGES_KEPT;
+    if ((run->flags & RUN_LOST) || !shard_lock(run->shard))
+        return;
+    if (runs_have_descriptors(run->shard)) {
+        struct run *tail = run_split_back(run, run->size - kept);
+        tail->flags = run->flags & (RUN_ZEROED | RUN_FRESH);
+        if (renewal == PAGES_ZEROED) {
+            runs_give_clean(tail);
+        } else {
+            fills_note_freed(tail, tail->start, tail->size);
+            runs_give_dirty(tail, now);
+        }
+    }
+    finish_and_unlock(run, usable, usable - size);
+}
+
+/* With the lock held, which it drops meanwhile. The run must start a region whose rest is free. */
+static bool remap(struct run *run, size_t run_size)
+{
+    struct shard *shard = run->shard;
+    page_map_set_class(run->block, CLASS_VACANT);
+    shard_unlock(shard);
+    /* The kernel moves only one mapping at a time. */
+    char *start =
+        page_settings_are_found(run) ? NULL : region_remap(run->region, run->start, run_size);
+    size_t size = start ? (size_t)(region_end(run->region) - start) : run->size;
+    if (start && !page_map_cover(start, size))
+        run->flags |= RUN_LOST;
+    shard_lock(shard);
+    if (start) {
+        POKE(run->block, start + (run->block - run->start));
+        shard->held += size - run->size;
+        ADJUST(shard->resident, size - run->size);
+        run->start = start;
+        run->size = size;
+    }
+    return start != NULL;
+}
+
+/* A block that the program has filled, and that grows by a modest factor, will be filled again. */
+static bool growth_will_be_filled(struct run *run, size_t usable, size_t size)
+{
+    return size >= 2 * regions.huge_page_size && size / 3 <= usable &&
+           !((run->flags & RUN_SUSPECT) && page_settings_are_found(run)) &&
+           contents_look_filled(run->block, usable);
+}
+
+static bool grow(struct run *run, size_t size, size_t align)
+{
+    struct shard *shard = run->shard;
+    size_t usable = large_usable_size(run);
+    size_t old_size = run->size;
+    size_t roomy = policy_grown_size(usable, size);
+    bool is_suspect = (run->flags & RUN_SUSPECT) || page_settings_are_suspect(roomy);
+    size_t wanted = run_size_for(run, roomy, is_suspect) - old_size;
+    if (!shard_lock(shard))
+        return false;
+    run->flags |= RUN_GROWN;
+    size_t needed = run_size_for(run, size, is_suspect) - old_size;
+    struct run *parked = shard->parked;
+    if (parked && parked == run->after && parked->size >= needed && runs_have_descriptors(shard)) {
+        run_absorb(run, runs_cut_parked(shard, wanted));
+        fills_note_taken(run, run->size - old_size);
+        run->flags |= is_suspect ? RUN_SUSPECT : 0;
+        finish_and_unlock(run, usable, 0);
+        return true;
+    }
+    runs_settle(shard);
+    size_t free = runs_have_descriptors(shard) ? runs_free_behind(run, wanted) : 0;
+    bool fits = free >= needed;
+    bool may_remap = !fits && !run->before && align <= os_page_size() &&
+                     run_end(run) + free == region_end(run->region) &&
+                     region_can_remap(run->region, run->start);
+    if (!fits && !may_remap) {
+        shard_unlock(shard);
+        return false;
+    }
+    struct dirt dirt = {0};
+    runs_extend(run, min_size(free, wanted), &dirt);
+    size_t extended = run->size;
+    fits = fits || remap(run, old_size + wanted);
+    dirt.clean += run->size - extended;
+    pages_note_clean(run, run->size - old_size, &dirt);
+    fills_note_taken(run, run->size - old_size);
+    run->flags |= fits && is_suspect ? RUN_SUSPECT : 0;
+    finish_and_unlock(run, usable, run->size - old_size);
+    if (fits && dirt.clean > 0 && growth_will_be_filled(run, usable, size))
+        pages_advise_from(run, run->start);
+    return fits;
+}
+
+static void copy(char *to, struct run *from, size_t size, bool to_is_zero)
+{
+    bool gives_back = to_is_zero && size > COPY_STEP && account_may_advise();
+    if (!gives_back) {
+        contents_copy(to, from->block, size, to_is_zero);
+        return;
+    }
+    if (from->flags & RUN_ADVISED)
+        region_withdraw_advice(from->region, from->start, from->size);
+    from->flags &= (uint8_t) ~(RUN_FRESH | RUN_ZEROED | RUN_ADVISED);
+    size_t lead = (size_t)(from->block - from->start);
+    for (size_t done = 0; done < size;) {
+        size_t end = min_size(round_down(done + lead, COPY_STEP) + COPY_STEP - lead, size);
+        contents_copy(to + done, from->block + done, end - done, true);
+        if (end < size)
+            os_purge(from->block + end - COPY_STEP, COPY_STEP);
+        done = end;
+    }
+}
+
+static void *move(struct run *run, size_t size, size_t align, unsigned flags, unsigned shard)
+{
+    size_t usable = large_usable_size(run);
+    size_t roomy = size > usable ? policy_grown_size(usable, size) : size;
+    /* The two blocks never add up, so they must not raise the recorded peak either. */
+    bool is_counted = shard_lock(run->shard);
+    if (is_counted) {
+        ADJUST(run->shard->handed_out, -usable);
+        shard_unlock(run->shard);
+    }
+    bool is_zero = false;
+    char *moved = large_allocate(shard, CLASS_LARGE, roomy, align, flags, &is_zero);
+    if (is_counted && shard_lock(run->shard)) {
+        ADJUST(run->shard->handed_out, usable);
+        shard_unlock(run->shard);
+    }
+    if (moved) {
+        UNPOISON(run->block, usable);
+        copy(moved, run, min_size(size, usable), is_zero);
+        large_free(run, os_milliseconds());
+    }
+    return moved;
+}
+
+void *large_resize(struct run *run, size_t size, size_t align, unsigned flags, unsigned shard)
+{
+    bool has_class = !(flags & BLOCK_HUGE) && size_class_for(size, align) != CLASS_NONE;
+    if (large_stays(run, size, align)) {
+        UNPOISON(run->block, size);
+        return run->block;
+    }
+    if (is_aligned(run->block, align) && !(run->flags & RUN_LOST)) {
+        bool shrinks = size <= large_usable_size(run);
+        if (shrinks && has_class && (size <= SPAN_BLOCK_MAX || run->size_class != CLASS_LARGE))
+            return NULL;
+        if (shrinks)
+            shrink(run, size, os_milliseconds());
+        if (shrinks || grow(run, size, align)) {
+            UNPOISON(run->block, size);
+            POISON(run->block + size, large_usable_size(run) - size);
+            return run->block;
+        }
+    }
+    /* glibc would not have touched the pages of a suspect. */
+    return has_class && (size <= SPAN_BLOCK_MAX || !(run->flags & RUN_SUSPECT))
+               ? NULL
+               : move(run, size, align, flags, shard);
+}

@@ -1,0 +1,37 @@
+/* Whether a program fills its blocks, which decides who gets huge pages: see DENSE_BLOCK_MAX. The
+ * caller holds the shard's lock. */
+#pragma once
+
+#include "heap/pages/contents.h"
+#include "heap/pages/shard.h"
+
+ALWAYS_INLINE struct fill_record *fills_of(const struct run *run)
+{
+    return &run->shard->fills[run->flags & RUN_ZEROED];
+}
+
+/* Whether the last block of this run's kind that was looked into was filled. It needs no lock. */
+ALWAYS_INLINE bool fills_were_found(const struct run *run)
+{
+    return PEEK(fills_of(run)->frees_since_filled_one) == 0;
+}
+
+ALWAYS_INLINE void fills_note_taken(const struct run *run, size_t size)
+{
+    fills_of(run)->credit = excess_over(fills_of(run)->credit, size);
+}
+
+/* The program may have used so many bytes from `block`. Only a block that held zeros at first can
+ * tell, and any other counts as the last one that did. */
+ALWAYS_INLINE void fills_note_freed(struct run *run, const char *block, size_t used)
+{
+    struct fill_record *record = fills_of(run);
+    if (UNLIKELY(run->flags & (RUN_FRESH | RUN_ZEROED)) && used > DENSE_BLOCK_MAX) {
+        unsigned frees = record->frees_since_filled_one;
+        bool is_filled = policy_looks_into_block(frees) && contents_look_filled(block, used);
+        POKE(record->frees_since_filled_one, is_filled ? 0 : frees + 1);
+        if (!is_filled)
+            record->credit = policy_credit_after_sparse_block(record->credit, run->size);
+    }
+    record->credit += fills_were_found(run) ? run->size : 0;
+}

@@ -1,0 +1,185 @@
+#include "heap/pages/page_heap.h"
+
+#include "heap/pages/account.h"
+#include "heap/pages/fills.h"
+#include "heap/pages/region.h"
+
+/* ---- Huge pages ---- */
+
+static bool wants_huge_pages(const struct shard *shard, const struct run_request *request)
+{
+    if (!regions.chooses_huge_pages || !account_may_advise() || shard->index == HUGE_SHARD)
+        return false;
+    if (request->is_dense)
+        return shard->in_dense_spans >= SHARES_HUGE_PAGES_FROM;
+    return shard->fills[request->is_zeroed].credit >= request->size - request->size / 4 &&
+           (request->size >= regions.huge_page_size || shard->handed_out >= SHARES_HUGE_PAGES_FROM);
+}
+
+void pages_advise_from(struct run *run, char *start)
+{
+    size_t huge = regions.huge_page_size;
+    start = align_pointer(start, huge);
+    if (start + huge <= run_end(run) && regions.chooses_huge_pages && account_may_advise()) {
+        region_advise(run->region, start, round_down((size_t)(run_end(run) - start), huge));
+        run->flags |= RUN_ADVISED;
+    }
+}
+
+/* The rest of the huge page in which the run ends, if that page can be had whole. */
+static struct run *take_rest_of_huge_page(struct run *run)
+{
+    size_t huge = regions.huge_page_size;
+    size_t size = (size_t)(align_pointer(run_end(run), huge) - run_end(run));
+    bool is_whole = size > 0 && run->size + size >= huge && run->after &&
+                    run->after->state == RUN_CLEAN && run->after->size >= size;
+    /* A big block does not spill into the last one of its region for the sake of a few pages. */
+    bool is_wasted =
+        is_whole && run->size > huge && size > huge / 4 * 3 && run->after->size == size;
+    if (!is_whole || is_wasted || run->shard->handed_out + run->size < SHARES_HUGE_PAGES_FROM ||
+        !runs_have_descriptors(run->shard) || !bounds_lease_more(run->shard, size))
+        return NULL;
+    return runs_cut(run->after, run_end(run), size, &(struct dirt){0});
+}
+
+/* Free pages must not keep the advice. So a huge page that the run only shares is faulted in at
+ * once, and the rest of it is then dirty. */
+static void put_on_huge_pages(struct run *run, struct dirt *dirt)
+{
+    struct shard *shard = run->shard;
+    size_t huge = regions.huge_page_size;
+    struct run *rest = take_rest_of_huge_page(run);
+    if (!rest && run->size < huge)
+        return;
+    shard_unlock(shard);
+    if (rest) {
+        region_advise(run->region, run_end(rest) - huge, huge);
+        *(volatile char *)rest->start = 0;
+        region_withdraw_advice(run->region, run_end(rest) - huge, huge);
+    }
+    pages_advise_from(run, run->start);
+    shard_lock(shard);
+    if (rest) {
+        shard->unchecked_growth += rest->size;
+        runs_give_dirty(rest, os_milliseconds());
+        dirt->clean = 0;
+    }
+}
+
+/* ---- Growing ---- */
+
+static enum region_use use_for(const struct shard *shard, const struct run_request *request,
+                               bool is_growing, bool wants_huge)
+{
+    if (shard->index == HUGE_SHARD)
+        return REGION_ON_HUGE_PAGES;
+    if (is_growing && request->leads_region && region_may_be_mapped())
+        return REGION_TO_REMAP;
+    if (wants_huge)
+        return REGION_FOR_HUGE_PAGES;
+    if (shard->index != 0 && shard->held == 0 && !request->leads_region)
+        return REGION_FOR_NEW_THREAD;
+    return request->leads_region ? REGION_FOR_GIANT : REGION_ORDINARY;
+}
+
+/* Drops the lock meanwhile. */
+static bool add_region(struct shard *shard, const struct run_request *request, enum region_use use)
+{
+    size_t needed = request->size + request->room + excess_over(request->align, GRANULE);
+    size_t expected = use == REGION_FOR_HUGE_PAGES && !request->is_dense
+                          ? shard->fills[request->is_zeroed].credit
+                          : 0;
+    size_t share = policy_region_size(shard->held, expected, regions.address_limit);
+    if (use >= REGION_FOR_HUGE_PAGES)
+        share = max_size(share, (use == REGION_ON_HUGE_PAGES ? 4 : 1) * regions.huge_page_size);
+    size_t size = request->leads_region ? needed : max_size(share / needed, 1) * needed;
+
+    /* The empty regions were of no use to this request. */
+    struct purge_order order = {.wanted = size, .effort = EFFORT_MAX, .unused_before = UINT64_MAX};
+    purge_empty_regions(shard, &order);
+    shard_unlock(shard);
+    struct region region;
+    bool is_obtained =
+        region_obtain(&region, size, use) || (size > needed && region_obtain(&region, needed, use));
+    shard_lock(shard);
+    if (!is_obtained)
+        return false;
+    struct region *record =
+        runs_have_descriptors(shard) ? metadata_allocate(&shard->records, sizeof *record) : NULL;
+    if (!record) {
+        shard_unlock(shard);
+        region_release(&region);
+        shard_lock(shard);
+        return false;
+    }
+    *record = region;
+    char *start = region_start(record, use);
+    runs_add_region(shard, record, start, (size_t)(region_end(record) - start));
+    return true;
+}
+
+/* On failure the borrower's lock is held again. */
+static struct run *borrow(struct shard *borrower, const struct run_request *request,
+                          struct dirt *dirt)
+{
+    struct shard *lender = bounds_lender(borrower, request->size);
+    if (!lender)
+        return NULL;
+    shard_unlock(borrower);
+    if (shard_lock(lender)) {
+        struct run *run = runs_take_dirty(lender, request, dirt);
+        if (run)
+            return run;
+        shard_unlock(lender);
+    }
+    shard_lock(borrower);
+    return NULL;
+}
+
+static NOINLINE struct run *take_with_faults(struct shard *shard, struct run_request request,
+                                             struct dirt *dirt)
+{
+    /* A growing block prefers dirty pages with no room behind them to clean ones with room. */
+    size_t room = request.room;
+    request.room = 0;
+    struct run *run = room > 0 ? runs_take_dirty(shard, &request, dirt) : NULL;
+    if (run || (run = borrow(shard, &request, dirt))) {
+        run->flags = 0;
+        return run;
+    }
+    request.leads_region |=
+        room > 0 && request.size >= REMAPS_FROM && request.align <= os_page_size();
+    request.room = request.leads_region ? 0 : room;
+
+    bool wants_huge = wants_huge_pages(shard, &request);
+    if (!request.is_span)
+        run = runs_take_mixed(shard, &request, dirt);
+    if (!run)
+        run = runs_take_clean(shard, &request, dirt);
+    if (!run && add_region(shard, &request, use_for(shard, &request, room > 0, wants_huge)))
+        run = runs_take_clean(shard, &request, dirt);
+    if (!run) {
+        shard_unlock(shard);
+        return NULL;
+    }
+    run->flags = 0;
+    pages_note_clean(run, run->size, dirt);
+    if (wants_huge && dirt->clean > 0) {
+        /* No other block may start in its granule while the lock is dropped. */
+        POKE(run->block, NULL);
+        page_map_set(run->start, CLASS_LARGE, run);
+        put_on_huge_pages(run, dirt);
+    }
+    return run;
+}
+
+struct run *pages_take(struct shard *shard, const struct run_request *request, struct dirt *dirt)
+{
+    bool is_plain = request->room == 0 && !request->leads_region;
+    struct run *run = is_plain ? runs_take_parked(shard, request->size, request->align) : NULL;
+    *dirt = (struct dirt){.size = request->size};
+    if (!run && UNLIKELY(!(run = runs_take_dirty(shard, request, dirt))))
+        return take_with_faults(shard, *request, dirt);
+    run->flags = 0;
+    return run;
+}

@@ -1,0 +1,24 @@
+/* The one allocator of pages, for spans and large blocks alike. It takes dirty pages if it can,
+ * then clean ones, and last a new region. */
+#pragma once
+
+#include "heap/pages/bounds.h"
+#include "heap/pages/fills.h"
+#include "heap/pages/free_runs.h"
+
+/* Call it with the shard's lock held. The run may come from another shard, and its own is then the
+ * one that is locked. If memory ran out, it returns NULL and holds no lock.
+ *
+ * No block may start in the granule where the run does, so enter it in the page map before the lock
+ * is dropped. */
+struct run *pages_take(struct shard *shard, const struct run_request *request, struct dirt *dirt);
+
+/* With the lock held, for a run that has just gained `size` bytes. */
+static inline void pages_note_clean(struct run *run, size_t size, const struct dirt *dirt)
+{
+    run->shard->unchecked_growth += dirt->clean;
+    run->flags |= dirt->clean > size / 2 ? RUN_FRESH : 0;
+}
+
+/* Without the lock: asks for huge pages in all that a taken run has from here on. */
+void pages_advise_from(struct run *run, char *start);
