@@ -50,7 +50,7 @@ static void fill_table(struct class_table *table, bool is_plain, rule_set librar
 void classes_fill(struct classes *classes, rule_set libraries)
 {
     POKE(classes->small_align, most_owed(0, SMALL_MAX, true, libraries));
-    POKE(classes->large_align, most_owed(SPAN_BLOCK_MAX + 1, SIZE_MAX, true, libraries));
+    POKE(classes->large_align, most_owed(SMALL_MAX + 1, SIZE_MAX, true, libraries));
     fill_table(&classes->plain, true, libraries);
     if (settings.rules.count > 0) {
         fill_table(&classes->aligned, false, libraries);

@@ -145,7 +145,7 @@ ALWAYS_INLINE void *fast_resize(const struct gate *gate, void *block, size_t siz
 
 ALWAYS_INLINE bool fast_is_large(size_t size, size_t align)
 {
-    return size > SPAN_BLOCK_MAX && (size | align) < ACQUIRE(routing.standard.large);
+    return size > SMALL_MAX && (size | align) < ACQUIRE(routing.standard.large);
 }
 
 ALWAYS_INLINE void *fast_allocate_large(size_t size, size_t align, bool zeroes)

@@ -9,7 +9,7 @@ struct gate {
     size_t plain;   /* plain calls below this size use column 0 */
     size_t small;   /* so do aligned calls below this one */
     size_t medium;  /* and below this one, with a medium class */
-    size_t large;   /* calls that no span serves go straight to the heap below this one */
+    size_t large;   /* calls that are not small go straight to the heap below this one */
     size_t by_site; /* other calls below this size use their call site's column */
     size_t sampled; /* in place of `plain`, while the profiler counts the bytes off */
     size_t frees;   /* frees use the cache in this many leaves of the page map: all, or none */

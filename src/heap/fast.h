@@ -40,7 +40,6 @@ ALWAYS_INLINE bool heap_push(size_t size_class, void *block)
 
 /* ---- Large blocks, entered straight from malloc, free and realloc ---- */
 
-/* For a size above MEDIUM_MAX. */
 ALWAYS_INLINE void *heap_allocate_large(size_t size, size_t align)
 {
     return large_allocate_plainly(thread_shard(), size, align);

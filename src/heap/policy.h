@@ -86,7 +86,7 @@ static inline size_t policy_margin(size_t dirty_max)
 
 /* There is no background thread, so frees look at the clock. A thread that has paused this long
  * looks at every free, and the gap then doubles up to a bound. */
-#define PAUSE_MS 20
+#define PAUSE_MS 10
 #define SHORT_GAP 15
 
 static inline int32_t policy_frees_between_ticks(size_t kept)
@@ -118,7 +118,8 @@ static inline size_t policy_budget_without_grant(bool can_reclaim_from_sleepers)
 static inline size_t policy_grant_max(const struct history *history, size_t held)
 {
     size_t within_peak = 8 * MIB + history->peak / 32 + min_size(history->floor, REST);
-    size_t all = min_size(min_size(policy_kept_max(history), REST) / 2, within_peak);
+    size_t within_rest = max_size(min_size(policy_kept_max(history), REST), MIB) / 2;
+    size_t all = min_size(within_rest, within_peak);
     return excess_over(all, excess_over(history->cached, held)) / 4 * 3;
 }
 
@@ -172,12 +173,17 @@ static inline bool policy_looks_into_block(unsigned frees_since_filled_one)
 /* glibc maps a block of this size by itself, until one as big has been freed. Advice, protection
  * and locks on its pages then end with it, so a free of such a block looks for those. */
 #define GLIBC_MAPS_FROM (128 * KIB)
-
-/* It always maps these, so realloc copies none of them and calloc touches none of them. */
 #define GLIBC_ALWAYS_MAPS_FROM (32 * MIB)
 
-/* A growing block of this size gets a region to itself, which the kernel can move. */
+/* realloc copies no block that glibc has mapped. So from this size such a block, and one that is
+ * growing, starts a region, which the kernel can move. A program that keeps memory would rather
+ * reuse it. */
 #define REMAPS_FROM (2 * MIB)
+
+static inline bool policy_is_remappable(size_t size, size_t floor)
+{
+    return size >= REMAPS_FROM && size > floor;
+}
 
 /* With some room to spare, a block that grows in small steps rarely needs more. */
 static inline size_t policy_grown_size(size_t usable, size_t wanted)

@@ -3,10 +3,10 @@
 
 #include "modes/mode.h"
 
-/* A block stays where it is if it is aligned, and no more than half of it would be wasted. */
+/* A block stays where it is if it is aligned, and loses little more than half of its size. */
 ALWAYS_INLINE bool resize_can_stay(const void *block, size_t usable, size_t size, size_t align)
 {
-    return size <= usable && is_aligned(block, align) && usable / 2 <= round_up(size, align);
+    return size <= usable && is_aligned(block, align) && usable / 16 * 7 <= round_up(size, align);
 }
 
 /* A growing block of 64 bytes or more gets half as much again, up to `limit`. So a program that

@@ -87,7 +87,8 @@ static NOINLINE void *take_any_run(struct shard *shard, unsigned size_class, siz
         .size = round_up(size + stagger_max(align), page) + (is_suspect ? page : 0),
         .align = align,
         .room = flags & BLOCK_GROWING ? size / 2 : 0,
-        .leads_region = size >= GLIBC_ALWAYS_MAPS_FROM && align <= page,
+        .leads_region =
+            is_suspect && align <= page && policy_is_remappable(size, LOAD_RELAXED(account.floor)),
         .is_zeroed = flags & BLOCK_ZEROED,
     };
     struct dirt dirt;

@@ -26,7 +26,7 @@ static void note_checked(const struct run *run, bool had_settings)
 {
     if (had_settings)
         suspect_from(GLIBC_MAPS_FROM);
-    else if (run->size < GLIBC_ALWAYS_MAPS_FROM)
+    else if (run->size < GLIBC_ALWAYS_MAPS_FROM && !(run->flags & RUN_MOVED))
         suspect_from(max_size(run->size, LOAD_RELAXED(page_settings_suspect_from)));
 }
 
@@ -64,7 +64,8 @@ enum renewal page_settings_end(struct run *run, char *start)
         return PAGES_KEPT;
     }
     bool has_settings = page_settings_are_found(run);
-    note_checked(run, has_settings);
+    if (start == run->start)
+        note_checked(run, has_settings);
     if (!has_settings)
         return PAGES_KEPT;
     size_t size = (size_t)(run_end(run) - start);

@@ -86,13 +86,14 @@ static bool grow(struct run *run, size_t size, size_t align)
     size_t old_size = run->size;
     size_t roomy = policy_grown_size(usable, size);
     bool is_suspect = (run->flags & RUN_SUSPECT) || page_settings_are_suspect(roomy);
-    size_t wanted = run_size_for(run, roomy, is_suspect) - old_size;
+    size_t wanted = excess_over(run_size_for(run, roomy, is_suspect), old_size);
     if (!shard_lock(shard))
         return false;
     run->flags |= RUN_GROWN;
-    size_t needed = run_size_for(run, size, is_suspect) - old_size;
+    size_t needed = excess_over(run_size_for(run, size, is_suspect), old_size);
     struct run *parked = shard->parked;
-    if (parked && parked == run->after && parked->size >= needed && runs_have_descriptors(shard)) {
+    if (needed > 0 && parked && parked == run->after && parked->size >= needed &&
+        runs_have_descriptors(shard)) {
         run_absorb(run, runs_cut_parked(shard, wanted));
         fills_note_taken(run, run->size - old_size);
         run->flags |= is_suspect ? RUN_SUSPECT : 0;
@@ -162,6 +163,7 @@ static void *move(struct run *run, size_t size, size_t align, unsigned flags, un
     if (moved) {
         UNPOISON(run->block, usable);
         copy(moved, run, min_size(size, usable), is_zero);
+        run->flags |= RUN_MOVED;
         large_free(run, os_milliseconds());
     }
     return moved;
@@ -176,7 +178,7 @@ void *large_resize(struct run *run, size_t size, size_t align, unsigned flags, u
     }
     if (is_aligned(run->block, align) && !(run->flags & RUN_LOST)) {
         bool shrinks = size <= large_usable_size(run);
-        if (shrinks && has_class && (size <= SPAN_BLOCK_MAX || run->size_class != CLASS_LARGE))
+        if (shrinks && has_class && size <= SMALL_MAX)
             return NULL;
         if (shrinks)
             shrink(run, size, os_milliseconds());

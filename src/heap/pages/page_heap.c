@@ -52,6 +52,12 @@ static void put_on_huge_pages(struct run *run, struct dirt *dirt)
     if (!rest && run->size < huge)
         return;
     shard_unlock(shard);
+    /* The kernel puts no huge page where it has a page table, and frees a table only in a purge of
+     * all its pages. */
+    char *first = align_pointer(run->start + dirt->size, huge);
+    char *end = run_end(rest ? rest : run);
+    if (PEEK(run->region->was_purged) && first + huge <= end)
+        os_purge(first, (size_t)(end - first));
     if (rest) {
         region_advise(run->region, run_end(rest) - huge, huge);
         *(volatile char *)rest->start = 0;

@@ -44,6 +44,7 @@ enum run_flags {
     RUN_SUSPECT = 8, /* see page_settings.h */
     RUN_LOST = 16,   /* the kernel has unmapped some of its pages, so it is never freed */
     RUN_GROWN = 32,  /* by realloc */
+    RUN_MOVED = 64,  /* by realloc, which is freeing the old block */
 };
 
 static inline char *run_end(const struct run *run)

@@ -141,18 +141,29 @@ static void drop_bin(struct cache *cache, unsigned size_class, uint64_t now)
     resize_bin(cache, size_class, 0);
 }
 
-/* Doubles the budget. If that is refused, a much bigger bin than the one that is wanted makes way.
- */
+static bool double_budget(struct cache *cache)
+{
+    size_t earlier = cache->budget;
+    struct shard *shard = lock_if_open(cache);
+    if (shard) {
+        set_budget(cache, 2 * earlier);
+        cache_join_shard(shard, cache);
+        shard_unlock(shard);
+    }
+    return cache->budget >= 2 * earlier;
+}
+
+/* If the budget cannot double, threads that have paused give up theirs. Or else a much bigger bin
+ * than the one that is wanted makes way. */
 static COLD void make_room(struct cache *cache, size_t wanted)
 {
-    struct shard *shard = lock_if_open(cache);
-    if (!shard)
+    if (double_budget(cache))
         return;
-    size_t earlier = cache->budget;
-    set_budget(cache, 2 * earlier);
-    cache_join_shard(shard, cache);
-    shard_unlock(shard);
-    if (cache->budget > earlier || wanted > earlier / 4)
+    struct shard *shard = shards[cache->shard];
+    struct purge_order order = {.wanted = SIZE_MAX, .effort = 1};
+    if (shard && cache->ticked_at > PAUSE_MS)
+        reclaim_from_sleepers(shard, cache->ticked_at - PAUSE_MS, &order);
+    if (order.effort == 0 || wanted > cache->budget / 4)
         return;
     unsigned biggest = CLASS_FIRST;
     for (unsigned size_class = CLASS_FIRST; size_class < CLASS_END; size_class++) {

@@ -16,11 +16,10 @@ void small_start(void)
     size_class_start();
 }
 
-void *small_refill(unsigned size_class, size_t zeroed_size)
+void *small_refill(unsigned size_class, size_t wanted, size_t zeroed_size)
 {
-    struct cache *cache = thread_own_cache();
-    unsigned shard = cache ? cache->shard : 0;
-    size_t wanted = cache ? cache_prepare_refill(cache, size_class) : 1;
+    struct cache *cache = thread_cache;
+    unsigned shard = cache->shard;
     void *batch[BATCH_MAX];
     bool is_zero = false;
     if (size_class_has_spans(size_class)) {
@@ -29,8 +28,9 @@ void *small_refill(unsigned size_class, size_t zeroed_size)
         wanted = central_take(shard, size_class, batch, wanted, &is_zero);
     } else {
         size_t align = size_class >= CLASS_FIRST_STAGGERED ? CACHE_LINE : STAGGER_PERIOD;
-        batch[0] =
-            large_allocate(shard, size_class, size_classes.bytes[size_class], align, 0, &is_zero);
+        batch[0] = large_allocate(shard, size_class, size_classes.bytes[size_class], align,
+                                  zeroed_size > 0 ? BLOCK_ZEROED : 0, &is_zero);
+        is_zero |= zeroed_size > 0;
         wanted = batch[0] != NULL;
     }
     if (UNLIKELY(wanted == 0))

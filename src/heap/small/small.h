@@ -5,8 +5,9 @@
 
 void small_start(void);
 
-/* For an empty bin. NULL if memory ran out. With `zeroed_size`, so many bytes of it are zero. */
-void *small_refill(unsigned size_class, size_t zeroed_size);
+/* Returns one block, and puts the rest of `wanted` in the bin. NULL if memory ran out. With
+ * `zeroed_size`, so many bytes of it are zero. */
+void *small_refill(unsigned size_class, size_t wanted, size_t zeroed_size);
 
 /* Aborts unless the pointer is the start of a live block. */
 void small_check_live(unsigned size_class, const void *block);
