@@ -56,12 +56,11 @@ heap_sources = src/heap/fast.h src/heap/flags.h src/heap/heap.c src/heap/heap.h 
 	src/heap/pages/page_map.c src/heap/pages/page_map.h src/heap/pages/purge.c \
 	src/heap/pages/purge.h src/heap/pages/region.c src/heap/pages/region.h src/heap/pages/run.h \
 	src/heap/pages/shard.c src/heap/pages/shard.h src/heap/pages/size_class.c \
-	src/heap/pages/size_class.h src/heap/pages/span.c src/heap/pages/span.h \
-	src/heap/pages/split_join.h src/heap/policy.h src/heap/small/cache.c src/heap/small/cache.h \
-	src/heap/small/central.c src/heap/small/central.h src/heap/small/mark.h \
-	src/heap/small/reclaim.c src/heap/small/reclaim.h src/heap/small/small.c \
-	src/heap/small/small.h src/heap/small/thread.c src/heap/small/thread.h src/heap/upkeep.c \
-	src/heap/upkeep.h
+	src/heap/pages/size_class.h src/heap/pages/span.c src/heap/pages/span.h src/heap/policy.h \
+	src/heap/small/cache.c src/heap/small/cache.h src/heap/small/central.c \
+	src/heap/small/central.h src/heap/small/mark.h src/heap/small/reclaim.c \
+	src/heap/small/reclaim.h src/heap/small/small.c src/heap/small/small.h \
+	src/heap/small/thread.c src/heap/small/thread.h src/heap/upkeep.c src/heap/upkeep.h
 # The rest of src/arena is only for the API.
 arena_sources = src/arena/ranges.c src/arena/ranges.h
 stack_sources = src/stack/call_stack.h src/stack/cfi.c src/stack/cfi.h src/stack/readable.c \

@@ -115,7 +115,7 @@ tests_internal_overrun_LDADD = tests/libinternal.la tests/libprobe.la
 
 parse_sources = tests/internal/parse_properties.c tests/internal/parse_properties.h
 tests_internal_run_SOURCES = tests/internal/failures.c tests/internal/odd_kernels.c \
-	tests/internal/chance.c tests/internal/objects.c \
+	tests/internal/chance.c tests/internal/costs.c tests/internal/objects.c \
 	tests/internal/page_map.c tests/internal/parse.c tests/internal/policy.c $(parse_sources)
 tests_internal_run_CFLAGS = $(renamed_cflags) $(CHECK_CFLAGS)
 tests_internal_run_LDFLAGS = $(world_ldflags)

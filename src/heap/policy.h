@@ -60,7 +60,7 @@ static inline size_t policy_loose_bound(const struct history *history)
 /* ---- Rule 2, rest. Each shard leases a part of what may be dirty, and free checks that. ---- */
 
 /* The contract says 8 MiB, 64 MiB and half of live. */
-#define FIRST_REST (7 * MIB)
+#define FIRST_REST (6 * MIB)
 #define REST (62 * MIB)
 
 /* What may be kept, in caches and in dirty runs together. A program that runs once through its data
@@ -144,7 +144,7 @@ static inline size_t policy_bin_capacity(size_t capacity, size_t block_size, boo
 
 static inline bool policy_spans_are_sparse(size_t live, size_t occupied)
 {
-    return live < occupied / 16 && occupied > 2 * MIB;
+    return live < occupied / 16 && occupied > MIB;
 }
 
 /* ---- Huge pages are for memory that the program will fill, where they waste nothing. ---- */

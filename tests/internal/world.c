@@ -22,6 +22,12 @@ static struct {
 } plan;
 
 static unsigned oddities;
+static atomic_size_t system_calls;
+
+size_t world_system_calls(void)
+{
+    return LOAD_RELAXED(system_calls);
+}
 
 void world_set_oddities(unsigned chosen)
 {
@@ -106,6 +112,7 @@ WRAPS(int, getpagesize, (void))
 
 WRAPS(int, munmap, (void *start, size_t size))
 {
+    ADD_RELAXED(system_calls, 1);
     world_give_up_addresses(start, size);
     return real_munmap(start, size);
 }
@@ -120,6 +127,7 @@ static void *leave_hole(void *start, size_t size)
 /* The library maps only anonymous memory, so all that matters is the size. */
 WRAPS(void *, mmap, (void *start, size_t size, int protection, int flags, int file, off_t offset))
 {
+    ADD_RELAXED(system_calls, 1);
     if (start && shows(protection == PROT_NONE ? HOLES_STAY : FIXED_MAPPINGS_LEAVE_HOLES))
         return leave_hole(start, size);
     if (!world_refuses(RESOURCE_MMAP))
@@ -130,6 +138,10 @@ WRAPS(void *, mmap, (void *start, size_t size, int protection, int flags, int fi
 
 WRAPS(void *, mremap, (void *start, size_t size, size_t new_size, int flags))
 {
+    ADD_RELAXED(system_calls, 1);
+    /* A neighbour's hook may drop the fifth argument, which the other flags need. */
+    if (flags & ~MREMAP_MAYMOVE)
+        abort();
     if (!(flags & MREMAP_MAYMOVE) && new_size >= size)
         return world_take_addresses(real_mremap(start, size, new_size, flags), new_size);
     world_give_up_addresses(start, size);
@@ -137,7 +149,7 @@ WRAPS(void *, mremap, (void *start, size_t size, size_t new_size, int flags))
 }
 
 /* In milliseconds, or 0 while the real clock runs. */
-static atomic_uint fake_time;
+static _Atomic uint64_t fake_time;
 
 void world_advance_clock(uint32_t milliseconds)
 {
@@ -147,7 +159,7 @@ void world_advance_clock(uint32_t milliseconds)
 
 WRAPS(int, clock_gettime, (clockid_t clock, struct timespec *now))
 {
-    unsigned milliseconds = LOAD_RELAXED(fake_time);
+    uint64_t milliseconds = LOAD_RELAXED(fake_time);
     if (milliseconds == 0)
         return real_clock_gettime(clock, now);
     *now = (struct timespec){(time_t)(milliseconds / 1000), (long)(milliseconds % 1000 * 1000000)};
@@ -157,6 +169,7 @@ WRAPS(int, clock_gettime, (clockid_t clock, struct timespec *now))
 /* A kernel refuses a start inside a page, and rounds the length up. */
 WRAPS(int, madvise, (void *start, size_t size, int advice))
 {
+    ADD_RELAXED(system_calls, 1);
     size_t page = max_size(simulated_page, 1);
     if (advice == MADV_DONTNEED && !is_aligned(start, page))
         abort();

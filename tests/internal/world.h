@@ -20,6 +20,9 @@ enum resource {
 void world_plan_failures(unsigned resources, size_t spared, size_t count);
 size_t world_failures_so_far(void);
 
+/* The library's calls of mmap, munmap, mremap and madvise so far. */
+size_t world_system_calls(void);
+
 /* Ways in which a kernel can be odd. */
 enum oddity {
     /* Before Linux 6.12, at the limit of committed memory: a call that maps over pages unmaps them,

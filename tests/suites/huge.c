@@ -2,25 +2,6 @@
 #include "base/standard.h"
 #include "support/suite.h"
 
-#include <stdio.h>
-
-static bool is_advised(const void *address)
-{
-    FILE *maps = fopen("/proc/self/smaps", "re");
-    EXPECT(maps);
-    char line[4096];
-    bool inside = false;
-    while (fgets(line, sizeof line, maps) && !(inside && strncmp(line, "VmFlags:", 8) == 0)) {
-        char *dash = NULL;
-        uintptr_t start = strtoul(line, &dash, 16);
-        if (*dash == '-')
-            inside =
-                start <= (uintptr_t)address && (uintptr_t)address < strtoul(dash + 1, NULL, 16);
-    }
-    fclose(maps);
-    return strstr(line, " hg") != NULL;
-}
-
 static size_t in_huge_pages(void)
 {
     return probe_proc_size("/proc/self/smaps_rollup", "AnonHugePages:");
@@ -31,7 +12,7 @@ START_TEST(big_blocks_get_huge_pages)
     void *blocks[] = {malloc(32 * MIB), calloc(32, MIB), memalign(64, 32 * MIB), malloc(4 * MIB)};
     size_t before = in_huge_pages();
     for (size_t i = 0; i < COUNT_OF(blocks); i++)
-        EXPECT(is_advised(memset(blocks[i], 1, malloc_usable_size(blocks[i]))));
+        EXPECT(probe_is_advised(memset(blocks[i], 1, malloc_usable_size(blocks[i]))));
     /* The kernel gives what it has: most, not all. */
     ck_assert_uint_ge(in_huge_pages(), before + 50 * MIB);
 }
@@ -41,8 +22,8 @@ START_TEST(smaller_blocks_never_inherit_the_advice)
     free(memset(malloc(64 * MIB), 1, 64 * MIB));
     for (size_t round = 0; round < 2; round++) {
         for (size_t size = 8; size < 4 * MIB; size *= 2)
-            EXPECT(!is_advised(malloc(size)) && !is_advised(memalign(64, size)));
-        EXPECT(!is_advised(malloc(4 * MIB - 1)));
+            EXPECT(!probe_is_advised(malloc(size)) && !probe_is_advised(memalign(64, size)));
+        EXPECT(!probe_is_advised(malloc(4 * MIB - 1)));
         malloc_trim(0);
     }
 }
@@ -53,11 +34,11 @@ START_TEST(realloc_crosses_the_threshold_both_ways)
     /* A block that is filled would earn huge pages for smaller ones too. */
     pattern_write(block, MIB, 1);
     block = realloc(block, 4 * MIB);
-    EXPECT(is_advised(block));
+    EXPECT(probe_is_advised(block));
     block = realloc(block, 300 * MIB);
-    EXPECT(is_advised(block));
+    EXPECT(probe_is_advised(block));
     block = realloc(realloc(block, 4 * MIB), 4 * MIB - 1);
-    EXPECT(!is_advised(block) && pattern_holds(block, MIB, 1));
+    EXPECT(!probe_is_advised(block) && pattern_holds(block, MIB, 1));
 }
 
 START_TEST(starts_are_still_staggered)
@@ -84,6 +65,13 @@ START_TEST(purging_spares_neighbours_and_leaves_zeros)
         EXPECT(pattern_holds(blocks[i], 5 * MIB, i) && is_all_zero(calloc(5, MIB), 5 * MIB));
 }
 
-SUITE(huge, big_blocks_get_huge_pages, smaller_blocks_never_inherit_the_advice,
-      realloc_crosses_the_threshold_both_ways, starts_are_still_staggered,
-      purging_spares_neighbours_and_leaves_zeros)
+START_TEST(small_blocks_still_get_them_unasked)
+{
+    for (size_t i = 0; i < 40 * MIB / 256; i++)
+        memset(memalign(64, 256), 1, 256);
+    ck_assert_uint_ge(in_huge_pages(), 10 * MIB);
+}
+
+SUITE(huge, small_blocks_still_get_them_unasked, big_blocks_get_huge_pages,
+      smaller_blocks_never_inherit_the_advice, realloc_crosses_the_threshold_both_ways,
+      starts_are_still_staggered, purging_spares_neighbours_and_leaves_zeros)

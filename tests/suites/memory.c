@@ -3,6 +3,9 @@
 #include "support/suite.h"
 
 #include <pthread.h>
+#include <semaphore.h>
+#include <stdio.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 static void *blocks[1 << 20];
@@ -241,6 +244,83 @@ START_TEST(buffers_that_grew_earn_no_huge_pages_for_a_sparse_one)
     EXPECT_BELOW(probe_resident(), before + 30 * MIB + 200 * (size_t)getpagesize());
 }
 
+START_TEST(sparse_buffers_stay_sparse_when_realloc_moves_them)
+{
+    size_t before = baseline();
+    size_t count = 0;
+    for (size_t size = 150 * KIB; size < 40 * MIB; size *= 3) {
+        size_t first = count;
+        while (count < first + 20)
+            *(char *)(blocks[count++] = ALIGNED(malloc(size), 64)) = 7;
+        for (size_t i = first; i < count; i++)
+            EXPECT(*(char *)(blocks[i] = ALIGNED(realloc(blocks[i], 2 * size), 64)) == 7);
+    }
+    EXPECT_BELOW(probe_peak_resident(), before + 4 * MIB + 4 * count * (size_t)getpagesize());
+}
+
+START_TEST(calloc_does_not_fill_what_earlier_blocks_left_untouched)
+{
+    for (size_t round = 0; round < 4; round++)
+        free(memset(calloc(1, 3 * MIB), 1, 3 * MIB));
+    for (size_t size = 400 * KIB; size < 50 * MIB; size *= 2) {
+        for (size_t round = 0; round < 3; round++) {
+            for (size_t i = 0; i < 9; i++)
+                *(char *)(blocks[i] = malloc(size)) = 1;
+            for (size_t i = 0; i < 9; i++)
+                free(blocks[i]);
+        }
+        size_t before = probe_resident();
+        for (size_t i = 0; i < 9; i++)
+            EXPECT(*(char *)(blocks[i] = calloc(1, size)) == 0);
+        EXPECT_BELOW(probe_resident(), before + MIB + 18 * (size_t)getpagesize());
+        for (size_t i = 0; i < 9; i++)
+            free(blocks[i]);
+    }
+}
+
+START_TEST(memory_that_was_faulted_in_ahead_serves_any_size)
+{
+    enum { TRIM_THRESHOLD = -1 };
+    baseline();
+    EXPECT(mallopt(TRIM_THRESHOLD, -1) == 1);
+    free(written(64 * MIB));
+    size_t faults = probe_page_faults();
+    for (size_t size = 40 * KIB; size <= 16 * MIB; size *= 4)
+        use_and_free(32 * MIB, size);
+    EXPECT_BELOW(probe_page_faults() - faults, 50);
+}
+
+static size_t mapping_count(void)
+{
+    FILE *maps = fopen("/proc/self/maps", "re");
+    EXPECT(maps);
+    size_t lines = 0;
+    for (int letter = 0; (letter = getc(maps)) != EOF;)
+        lines += letter == '\n';
+    fclose(maps);
+    return lines;
+}
+
+/* With the advice, the kernel would fill the holes in again. */
+START_TEST(purged_holes_take_no_mappings_and_keep_no_advice)
+{
+    enum { COUNT = 20000 };
+    for (size_t round = 0; round < 2; round++) {
+        size_t before = mapping_count();
+        for (size_t i = 0; i < COUNT; i++)
+            blocks[i] = written(i % 1000 == 0 ? 5 * MIB : 4 * KIB);
+        /* If the process may lock so much, the purges of the second round fail. */
+        if (round == 1)
+            mlockall(MCL_CURRENT);
+        for (size_t i = 0; i < COUNT; i += 2)
+            free(blocks[i]);
+        malloc_trim(0);
+        EXPECT_BELOW(mapping_count(), before + 200);
+        for (size_t i = 0; i < COUNT; i += 500)
+            EXPECT(!probe_is_advised((char *)blocks[i] + (i % 1000 == 0 ? 3 * MIB : 0)));
+    }
+}
+
 START_TEST(a_teardown_in_random_order_leaves_few_pages_in_the_cache)
 {
     size_t before = baseline();
@@ -314,7 +394,69 @@ START_TEST(the_caches_of_64_threads_are_bounded)
     EXPECT_BELOW(probe_resident(), before + 8 * MIB);
 }
 
-SUITE(memory, big_blocks_between_kept_small_ones_do_not_pile_up,
+static sem_t finished;
+
+static void *work_a_little_and_wait(void *seed)
+{
+    uint64_t random = (uintptr_t)seed;
+    void *own[12];
+    for (size_t request = 0; request < 30; request++) {
+        for (size_t i = 0; i < COUNT_OF(own); i++)
+            own[i] = written(1 + random_below(&random, (size_t)50 << random_below(&random, 10)));
+        for (size_t i = 0; i < COUNT_OF(own); i++)
+            free(own[i]);
+    }
+    sem_post(&finished);
+    pause();
+    return NULL;
+}
+
+START_TEST(threads_that_did_a_little_hold_little)
+{
+    enum { THREADS = 400 };
+    size_t before = baseline();
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, 256 * KIB);
+    sem_init(&finished, 0, 0);
+    for (size_t i = 0; i < THREADS; i++) {
+        EXPECT(pthread_create(&(pthread_t){0}, &attributes, work_a_little_and_wait, (void *)i) ==
+               0);
+        sem_wait(&finished);
+    }
+    size_t stack = 3 * (size_t)getpagesize();
+    size_t cache = probe_can_reclaim_from_sleepers() ? 32 * KIB : 272 * KIB;
+    /* jemalloc has records of its own for each thread that has called it. */
+    size_t backend = probe_jemalloc_in_use() > 0 ? 8 * MIB : 0;
+    EXPECT_BELOW(probe_peak_resident(), before + 16 * MIB + backend + THREADS * (stack + cache));
+}
+
+static void *free_and_allocate(void *neighbour)
+{
+    free(neighbour);
+    void *own = malloc(1);
+    free(malloc(1));
+    return own;
+}
+
+/* Each thread takes over the cache of the one before. */
+START_TEST(a_new_thread_does_not_reuse_the_block_that_it_was_handed)
+{
+    for (size_t i = 0; i < 4; i++) {
+        pthread_t thread;
+        void *handed = malloc(1);
+        void *own = NULL;
+        EXPECT(pthread_create(&thread, NULL, free_and_allocate, handed) == 0);
+        EXPECT(pthread_join(thread, &own) == 0 && own != handed);
+    }
+}
+
+SUITE(memory, sparse_buffers_stay_sparse_when_realloc_moves_them,
+      calloc_does_not_fill_what_earlier_blocks_left_untouched,
+      memory_that_was_faulted_in_ahead_serves_any_size,
+      purged_holes_take_no_mappings_and_keep_no_advice, threads_that_did_a_little_hold_little,
+      a_new_thread_does_not_reuse_the_block_that_it_was_handed,
+      big_blocks_between_kept_small_ones_do_not_pile_up,
       buffers_between_kept_small_blocks_do_not_pile_up, small_blocks_have_no_header, calloc_is_lazy,
       a_growing_block_rarely_moves, a_shrinking_block_gives_up_its_tail,
       buffers_that_grow_one_after_another_do_not_pile_up,

@@ -123,6 +123,24 @@ bool probe_can_reclaim_from_sleepers(void)
 #endif
 }
 
+bool probe_is_advised(const void *address)
+{
+    FILE *maps = fopen("/proc/self/smaps", "re");
+    if (!maps)
+        abort();
+    char line[4096];
+    bool inside = false;
+    while (fgets(line, sizeof line, maps) && !(inside && strncmp(line, "VmFlags:", 8) == 0)) {
+        char *dash = NULL;
+        uintptr_t start = strtoul(line, &dash, 16);
+        if (*dash == '-')
+            inside =
+                start <= (uintptr_t)address && (uintptr_t)address < strtoul(dash + 1, NULL, 16);
+    }
+    fclose(maps);
+    return strstr(line, " hg") != NULL;
+}
+
 size_t probe_page_faults(void)
 {
     struct rusage usage = {0};

@@ -17,6 +17,9 @@ bool probe_can_reclaim_from_sleepers(void);
 
 size_t probe_page_faults(void);
 
+/* Whether the page has the advice for transparent huge pages. */
+bool probe_is_advised(const void *address);
+
 /* Bytes in use according to each allocator's own statistics; 0 if it is not in the process. */
 size_t probe_glibc_in_use(void);
 size_t probe_jemalloc_in_use(void);

@@ -57,48 +57,38 @@ static NOINLINE void zero(struct run *run, size_t size, size_t dirty_size)
         memset(run->block, 0, size);
 }
 
-/* The start varies from block to block, so that equal arrays do not share cache sets. */
-ALWAYS_INLINE size_t stagger_max(size_t align)
-{
-    return excess_over(STAGGER_PERIOD, max_size(align, CACHE_LINE));
-}
-
-ALWAYS_INLINE char *make_block(struct run *run, unsigned size_class, size_t size, size_t align)
-{
-    struct shard *shard = run->shard;
-    char *block =
-        run->start + (shard->blocks_staggered++ * max_size(align, CACHE_LINE) & stagger_max(align));
-    POKE(run->block, block);
-    run->size_class = (uint8_t)size_class;
-    page_map_set(block, size_class, run);
-    fills_note_taken(run, run->size);
-    ADJUST(shard->handed_out, large_usable_size(run));
-    POISON(block + size, (size_t)(run_end(run) - block) - size);
-    return block;
-}
-
 /* With the lock held, which it drops. */
-static NOINLINE void *take_any_run(struct shard *shard, unsigned size_class, size_t size,
-                                   size_t align, unsigned flags, bool *is_zero)
+static NOINLINE void *take_run(struct shard *shard, unsigned size_class, size_t size, size_t align,
+                               unsigned flags, bool *is_zero)
 {
     size_t page = os_page_size();
     bool is_suspect = size_class == CLASS_LARGE && page_settings_are_suspect(size);
+    /* The start varies from block to block, so that equal arrays do not share cache sets. */
+    size_t stagger_step = max_size(align, CACHE_LINE);
+    size_t stagger_max = excess_over(STAGGER_PERIOD, stagger_step);
     struct run_request request = {
-        .size = round_up(size + stagger_max(align), page) + (is_suspect ? page : 0),
+        .size = round_up(size + stagger_max, page) + (is_suspect ? page : 0),
         .align = align,
         .room = flags & BLOCK_GROWING ? size / 2 : 0,
-        .leads_region =
-            is_suspect && align <= page && policy_is_remappable(size, LOAD_RELAXED(account.floor)),
+        .leads_region = is_suspect && align <= page && !(flags & BLOCK_HUGE) &&
+                        policy_is_remappable(size, LOAD_RELAXED(account.floor)),
         .is_zeroed = flags & BLOCK_ZEROED,
     };
     struct dirt dirt;
     struct run *run = pages_take(shard, &request, &dirt);
     if (UNLIKELY(!run))
         return NULL;
+    shard = run->shard;
+    char *block = run->start + (shard->blocks_staggered++ * stagger_step & stagger_max);
+    POKE(run->block, block);
+    run->size_class = (uint8_t)size_class;
     run->flags |= (request.is_zeroed ? RUN_ZEROED : 0) | (is_suspect ? RUN_SUSPECT : 0) |
                   (request.room > 0 ? RUN_GROWN : 0);
-    char *block = make_block(run, size_class, size, align);
-    bounds_unlock(run->shard, request.size);
+    page_map_set(block, size_class, run);
+    fills_note_taken(run, run->size);
+    ADJUST(shard->handed_out, large_usable_size(run));
+    bounds_unlock(shard, request.size);
+    POISON(block + size, (size_t)(run_end(run) - block) - size);
     if (is_zero)
         *is_zero = dirt.size == 0;
     if (UNLIKELY(request.is_zeroed) && dirt.size > 0)
@@ -110,20 +100,7 @@ void *large_allocate(unsigned shard_index, unsigned size_class, size_t size, siz
                      unsigned flags, bool *is_zero)
 {
     struct shard *shard = shard_lock_at(flags & BLOCK_HUGE ? HUGE_SHARD : shard_index);
-    return LIKELY(shard) ? take_any_run(shard, size_class, size, align, flags, is_zero) : NULL;
-}
-
-static NOINLINE void *take_plain_run(struct shard *shard, size_t size, size_t align)
-{
-    size_t run_size = round_up(size + stagger_max(align), os_page_size());
-    struct run *run =
-        page_settings_are_suspect(size) ? NULL : runs_take_parked(shard, run_size, align);
-    if (!run)
-        return take_any_run(shard, CLASS_LARGE, size, align, 0, NULL);
-    run->flags = 0;
-    char *block = make_block(run, CLASS_LARGE, size, align);
-    shard_unlock(shard);
-    return block;
+    return LIKELY(shard) ? take_run(shard, size_class, size, align, flags, is_zero) : NULL;
 }
 
 void *large_allocate_plainly(unsigned shard_index, size_t size, size_t align)
@@ -133,11 +110,12 @@ void *large_allocate_plainly(unsigned shard_index, size_t size, size_t align)
         return NULL;
     struct run *run = shard->parked;
     char *block = shard->last_freed;
-    if (!shard->parked_is_block || (size_t)(run_end(run) - block) - size >= 2 * STAGGER_PERIOD ||
-        !is_aligned(block, align) || page_settings_are_suspect(size))
-        return take_plain_run(shard, size, align);
+    if (!run || (size_t)(run_end(run) - block) - size >= 3 * STAGGER_PERIOD ||
+        run->size_class != CLASS_LARGE || !is_aligned(block, align) ||
+        page_settings_are_suspect(size))
+        return take_run(shard, CLASS_LARGE, size, align, 0, NULL);
     shard->parked = NULL;
-    shard->parked_is_block = false;
+    run->flags = 0;
     POKE(run->block, block);
     ADJUST(shard->dirty, -run->size);
     ADJUST(shard->handed_out, (size_t)(run_end(run) - block));
@@ -149,60 +127,43 @@ void *large_allocate_plainly(unsigned shard_index, size_t size, size_t align)
 /* ---- Freeing ---- */
 
 /* With the lock held, which it drops. */
-static NOINLINE void release(struct run *run, enum renewal renewal, uint64_t unused_since)
+ALWAYS_INLINE void release(struct run *run, enum renewal renewal, uint64_t unused_since)
 {
     struct shard *shard = run->shard;
-    char *block = run->block;
-    /* Another thread may have freed it too, since the caller looked. */
-    if (UNLIKELY(!block))
-        message_abort(DOUBLE_FREE, run->start);
     size_t usable = large_usable_size(run);
-    /* The same buffer again: apart from its neighbours, it can be parked as it is next time. */
-    if ((size_t)(shard->last_freed - run->start) < STAGGER_PERIOD && !(run->flags & RUN_GROWN))
-        runs_settle(shard);
+    /* Another thread may have freed it too, since the caller looked. */
+    if (UNLIKELY(!run->block))
+        message_abort(DOUBLE_FREE, shard->last_freed);
+    runs_settle(shard);
+    POKE(shard->last_freed, run->block);
     POKE(run->block, NULL);
-    POKE(shard->last_freed, block);
-    page_map_set_class(block, CLASS_VACANT);
     ADJUST(shard->handed_out, -usable);
-    runs_forget_parked_block(shard);
     if (renewal == PAGES_KEPT) {
-        fills_note_freed(run, block, usable);
-        runs_give_dirty(run, unused_since);
-    } else if (renewal == PAGES_ZEROED) {
-        runs_give_clean(run);
+        POISON(run->start, run->size);
+        ADJUST(shard->dirty, run->size);
+        run->unused_since = unused_since;
+        shard->parked = run;
+    } else {
+        page_map_set_class(run->start, CLASS_VACANT);
+        if (renewal == PAGES_ZEROED)
+            runs_give_clean(run);
     }
     bounds_unlock(shard, usable);
 }
 
-static NOINLINE void end_settings_and_release(struct run *run, uint64_t unused_since)
+static NOINLINE void inspect_and_release(struct run *run, uint64_t unused_since)
 {
     enum renewal renewal = page_settings_end(run, run->start);
-    if (shard_lock(run->shard))
-        release(run, run->flags & RUN_LOST ? PAGES_LOST : renewal, unused_since);
+    if (!shard_lock(run->shard))
+        return;
+    fills_look(run, run->block, run->block ? large_usable_size(run) : 0);
+    release(run, run->flags & RUN_LOST ? PAGES_LOST : renewal, unused_since);
 }
 
 void large_free(struct run *run, uint64_t unused_since)
 {
-    struct shard *shard = run->shard;
-    if (UNLIKELY(run->flags & (RUN_SUSPECT | RUN_ADVISED | RUN_LOST))) {
-        end_settings_and_release(run, unused_since);
-        return;
-    }
-    if (UNLIKELY(!shard_lock(shard)))
-        return;
-    char *block = run->block;
-    if (shard->parked || run->flags != 0 || run->size_class != CLASS_LARGE || !block ||
-        shard->dirty + run->size > shard->lease) {
+    if (UNLIKELY(run->flags & ~RUN_GROWN))
+        inspect_and_release(run, unused_since);
+    else if (LIKELY(shard_lock(run->shard)))
         release(run, PAGES_KEPT, unused_since);
-        return;
-    }
-    shard->parked = run;
-    shard->parked_is_block = true;
-    run->unused_since = unused_since;
-    POKE(run->block, NULL);
-    POKE(shard->last_freed, block);
-    ADJUST(shard->dirty, run->size);
-    ADJUST(shard->handed_out, (size_t)(block - run_end(run)));
-    POISON(run->start, run->size);
-    shard_unlock(shard);
 }

@@ -5,9 +5,6 @@
 #include "heap/pages/page_heap.h"
 #include "heap/pages/region.h"
 
-#include <string.h>
-
-/* A block is copied in steps of this size, and gives its old pages back as the new ones fill. */
 #define COPY_STEP (4 * MIB)
 
 static size_t run_size_for(const struct run *run, size_t size, bool is_suspect)
@@ -25,24 +22,23 @@ static void finish_and_unlock(struct run *run, size_t old_usable, size_t change)
     bounds_unlock(run->shard, change);
 }
 
-static void shrink(struct run *run, size_t size, uint64_t now)
+static void shrink(struct run *run, size_t size)
 {
     size_t usable = large_usable_size(run);
     size_t kept = run_size_for(run, size, run->flags & RUN_SUSPECT);
     enum renewal renewal =
-        run->flags & (RUN_SUSPECT | RUN_ADVISED)
-            ? page_settings_end(run, run->start + kept - page_settings_witness_size(run))
-            : PAGES_KEPT;
+        page_settings_end(run, run->start + kept - page_settings_witness_size(run));
     if ((run->flags & RUN_LOST) || !shard_lock(run->shard))
         return;
     if (runs_have_descriptors(run->shard)) {
-        struct run *tail = run_split_back(run, run->size - kept);
+        struct run *tail = runs_split_back(run, run->size - kept);
         tail->flags = run->flags & (RUN_ZEROED | RUN_FRESH);
         if (renewal == PAGES_ZEROED) {
             runs_give_clean(tail);
         } else {
-            fills_note_freed(tail, tail->start, tail->size);
-            runs_give_dirty(tail, now);
+            fills_look(tail, tail->start, tail->size);
+            fills_note_freed(tail);
+            runs_give_dirty(tail, os_milliseconds());
         }
     }
     finish_and_unlock(run, usable, usable - size);
@@ -91,15 +87,6 @@ static bool grow(struct run *run, size_t size, size_t align)
         return false;
     run->flags |= RUN_GROWN;
     size_t needed = excess_over(run_size_for(run, size, is_suspect), old_size);
-    struct run *parked = shard->parked;
-    if (needed > 0 && parked && parked == run->after && parked->size >= needed &&
-        runs_have_descriptors(shard)) {
-        run_absorb(run, runs_cut_parked(shard, wanted));
-        fills_note_taken(run, run->size - old_size);
-        run->flags |= is_suspect ? RUN_SUSPECT : 0;
-        finish_and_unlock(run, usable, 0);
-        return true;
-    }
     runs_settle(shard);
     size_t free = runs_have_descriptors(shard) ? runs_free_behind(run, wanted) : 0;
     bool fits = free >= needed;
@@ -124,48 +111,35 @@ static bool grow(struct run *run, size_t size, size_t align)
     return fits;
 }
 
-static void copy(char *to, struct run *from, size_t size, bool to_is_zero)
+static void count_as_handed_out(struct shard *shard, size_t change)
 {
-    bool gives_back = to_is_zero && size > COPY_STEP && account_may_advise();
-    if (!gives_back) {
-        contents_copy(to, from->block, size, to_is_zero);
-        return;
-    }
-    if (from->flags & RUN_ADVISED)
-        region_withdraw_advice(from->region, from->start, from->size);
-    from->flags &= (uint8_t) ~(RUN_FRESH | RUN_ZEROED | RUN_ADVISED);
-    size_t lead = (size_t)(from->block - from->start);
-    for (size_t done = 0; done < size;) {
-        size_t end = min_size(round_down(done + lead, COPY_STEP) + COPY_STEP - lead, size);
-        contents_copy(to + done, from->block + done, end - done, true);
-        if (end < size)
-            os_purge(from->block + end - COPY_STEP, COPY_STEP);
-        done = end;
+    if (shard_lock(shard)) {
+        ADJUST(shard->handed_out, change);
+        shard_unlock(shard);
     }
 }
 
+/* The old pages go back as the new ones fill, so the two blocks never add up, in the peak either.
+ */
 static void *move(struct run *run, size_t size, size_t align, unsigned flags, unsigned shard)
 {
     size_t usable = large_usable_size(run);
     size_t roomy = size > usable ? policy_grown_size(usable, size) : size;
-    /* The two blocks never add up, so they must not raise the recorded peak either. */
-    bool is_counted = shard_lock(run->shard);
-    if (is_counted) {
-        ADJUST(run->shard->handed_out, -usable);
-        shard_unlock(run->shard);
-    }
     bool is_zero = false;
+    count_as_handed_out(run->shard, -usable);
     char *moved = large_allocate(shard, CLASS_LARGE, roomy, align, flags, &is_zero);
-    if (is_counted && shard_lock(run->shard)) {
-        ADJUST(run->shard->handed_out, usable);
-        shard_unlock(run->shard);
+    count_as_handed_out(run->shard, usable);
+    if (!moved)
+        return NULL;
+    UNPOISON(run->block, usable);
+    size = min_size(size, usable);
+    for (size_t done = 0; done < size; done += COPY_STEP) {
+        contents_copy(moved + done, run->block + done, min_size(size - done, COPY_STEP), is_zero);
+        if (is_zero && done + COPY_STEP < size && account_may_advise())
+            os_purge(run->start + done, COPY_STEP);
     }
-    if (moved) {
-        UNPOISON(run->block, usable);
-        copy(moved, run, min_size(size, usable), is_zero);
-        run->flags |= RUN_MOVED;
-        large_free(run, os_milliseconds());
-    }
+    run->flags = (run->flags & (uint8_t) ~(RUN_FRESH | RUN_ZEROED)) | RUN_MOVED;
+    large_free(run, os_milliseconds());
     return moved;
 }
 
@@ -181,7 +155,7 @@ void *large_resize(struct run *run, size_t size, size_t align, unsigned flags, u
         if (shrinks && has_class && size <= SMALL_MAX)
             return NULL;
         if (shrinks)
-            shrink(run, size, os_milliseconds());
+            shrink(run, size);
         if (shrinks || grow(run, size, align)) {
             UNPOISON(run->block, size);
             POISON(run->block + size, large_usable_size(run) - size);

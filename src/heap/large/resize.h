@@ -8,7 +8,7 @@
 static inline bool large_stays(const struct run *run, size_t size, size_t align)
 {
     size_t usable = large_usable_size(run);
-    return size <= usable && usable - size <= GRANULE + size / 6 && is_aligned(run->block, align);
+    return size <= usable && usable - size <= GRANULE + size / 4 && is_aligned(run->block, align);
 }
 
 /* Takes `enum block_flags`, and the shard for a new block. It returns NULL, and leaves the block as

@@ -21,17 +21,22 @@ ALWAYS_INLINE void fills_note_taken(const struct run *run, size_t size)
     fills_of(run)->credit = excess_over(fills_of(run)->credit, size);
 }
 
-/* The program may have used so many bytes from `block`. Only a block that held zeros at first can
- * tell, and any other counts as the last one that did. */
-ALWAYS_INLINE void fills_note_freed(struct run *run, const char *block, size_t used)
+/* For a run that is being freed, of which the program may have used so many bytes from `block`.
+ * Only one that held zeros at first can tell. */
+static inline void fills_look(const struct run *run, const char *block, size_t used)
 {
+    if (!(run->flags & (RUN_FRESH | RUN_ZEROED)) || used <= DENSE_BLOCK_MAX)
+        return;
     struct fill_record *record = fills_of(run);
-    if (UNLIKELY(run->flags & (RUN_FRESH | RUN_ZEROED)) && used > DENSE_BLOCK_MAX) {
-        unsigned frees = record->frees_since_filled_one;
-        bool is_filled = policy_looks_into_block(frees) && contents_look_filled(block, used);
-        POKE(record->frees_since_filled_one, is_filled ? 0 : frees + 1);
-        if (!is_filled)
-            record->credit = policy_credit_after_sparse_block(record->credit, run->size);
-    }
-    record->credit += fills_were_found(run) ? run->size : 0;
+    unsigned frees = record->frees_since_filled_one;
+    bool is_filled = policy_looks_into_block(frees) && contents_look_filled(block, used);
+    POKE(record->frees_since_filled_one, is_filled ? 0 : frees + 1);
+    if (!is_filled)
+        record->credit = policy_credit_after_sparse_block(record->credit, run->size);
+}
+
+/* A run that was not looked into counts as the last one that was. */
+ALWAYS_INLINE void fills_note_freed(const struct run *run)
+{
+    fills_of(run)->credit += fills_were_found(run) ? run->size : 0;
 }

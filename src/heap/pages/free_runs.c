@@ -1,10 +1,22 @@
 #include "heap/pages/free_runs.h"
 
+#include "heap/pages/fills.h"
 #include "heap/pages/region.h"
 
 /* A search looks at so many runs of one list, and so many neighbours of one run. That bounds its
  * cost, however many runs there are. */
 enum { LOOKS_MAX = 6 };
+
+/* ---- Descriptors ---- */
+
+ALWAYS_INLINE void recycle(struct run *run)
+{
+    struct shard *shard = run->shard;
+    ASSERT(!run->is_aging);
+    run->link.next = shard->spare_runs;
+    shard->spare_runs = &run->link;
+    shard->spare_run_count++;
+}
 
 bool runs_add_descriptors(struct shard *shard)
 {
@@ -13,12 +25,74 @@ bool runs_add_descriptors(struct shard *shard)
         if (!run)
             return false;
         *run = (struct run){.shard = shard};
-        run_recycle(run);
+        recycle(run);
     }
     return true;
 }
 
-/* ---- The lists by size ---- */
+/* A taken run between these two, either of which may be NULL. */
+ALWAYS_INLINE struct run *create(struct shard *shard, struct region *region, char *start,
+                                 size_t size, struct run *before, struct run *after)
+{
+    ASSERT(shard->spare_run_count > 0);
+    struct run *run = (struct run *)shard->spare_runs;
+    shard->spare_runs = run->link.next;
+    shard->spare_run_count--;
+    run->region = region;
+    run->start = start;
+    run->size = size;
+    run->state = RUN_TAKEN;
+    run->flags = 0;
+    run->before = before;
+    run->after = after;
+    if (before)
+        before->after = run;
+    if (after)
+        after->before = run;
+    return run;
+}
+
+ALWAYS_INLINE struct run *split_front(struct run *run, size_t size)
+{
+    ASSERT(size > 0 && size < run->size);
+    run->start += size;
+    run->size -= size;
+    return create(run->shard, run->region, run->start - size, size, run->before, run);
+}
+
+struct run *runs_split_back(struct run *run, size_t size)
+{
+    ASSERT(size > 0 && size < run->size);
+    run->size -= size;
+    return create(run->shard, run->region, run_end(run), size, run, run->after);
+}
+
+ALWAYS_INLINE void absorb(struct run *run, struct run *neighbour)
+{
+    if (neighbour == run->before) {
+        ASSERT(run_end(neighbour) == run->start);
+        run->start = neighbour->start;
+        run->before = neighbour->before;
+        if (run->before)
+            run->before->after = run;
+    } else {
+        ASSERT(neighbour == run->after && run_end(run) == neighbour->start);
+        run->after = neighbour->after;
+        if (run->after)
+            run->after->before = run;
+    }
+    run->size += neighbour->size;
+    recycle(neighbour);
+}
+
+/* ---- The lists by size: one for each of the first few sizes, and then four per doubling ---- */
+
+ALWAYS_INLINE unsigned list_for(size_t size)
+{
+    size_t pages = size / (4 * KIB);
+    unsigned shift = floor_log2(pages | 4) - 2;
+    return (unsigned)min_size(4 * (size_t)shift + (pages >> shift), RUN_LISTS - 1);
+}
 
 ALWAYS_INLINE void enlist(struct free_runs *free, struct run *run, unsigned list)
 {
@@ -44,7 +118,7 @@ ALWAYS_INLINE void delist(struct free_runs *free, const struct run *run)
 /* For a run whose size has changed. */
 ALWAYS_INLINE void relist(struct free_runs *free, struct run *run)
 {
-    unsigned list = runs_list_for(run->size);
+    unsigned list = list_for(run->size);
     if (list != run->list) {
         delist(free, run);
         enlist(free, run, list);
@@ -58,7 +132,7 @@ ALWAYS_INLINE struct list *aging_list(const struct run *run)
     return run->state == RUN_CLEAN ? &run->shard->empty_regions : &run->shard->dirty_list;
 }
 
-ALWAYS_INLINE void start_aging(struct run *run, uint64_t unused_since)
+void runs_start_aging(struct run *run, uint64_t unused_since)
 {
     ASSERT(!run->is_aging);
     struct list *list = aging_list(run);
@@ -71,7 +145,7 @@ ALWAYS_INLINE void start_aging(struct run *run, uint64_t unused_since)
         run->shard->past_spans = &run->by_age;
 }
 
-ALWAYS_INLINE void stop_aging(struct run *run)
+inline void runs_stop_aging(struct run *run)
 {
     if (!run->is_aging)
         return;
@@ -79,16 +153,6 @@ ALWAYS_INLINE void stop_aging(struct run *run)
     if (run->shard->past_spans == &run->by_age)
         run->shard->past_spans = run->by_age.next;
     list_remove(aging_list(run), &run->by_age);
-}
-
-void runs_start_aging(struct run *run, uint64_t unused_since)
-{
-    start_aging(run, unused_since);
-}
-
-void runs_stop_aging(struct run *run)
-{
-    stop_aging(run);
 }
 
 struct run *runs_oldest_dirty(struct shard *shard)
@@ -113,9 +177,9 @@ struct run *runs_big_dirty(const struct shard *shard)
 
 static NOINLINE void leave_front_free(struct run *run, size_t size)
 {
-    struct run *front = run_split_front(run, size);
+    struct run *front = split_front(run, size);
     front->state = run->state;
-    enlist(&run->shard->free[run->state], front, runs_list_for(size));
+    enlist(&run->shard->free[run->state], front, list_for(size));
     if (run->is_aging) {
         front->is_aging = true;
         front->unused_since = run->unused_since;
@@ -132,7 +196,7 @@ ALWAYS_INLINE struct run *cut(struct shard *shard, struct run *run, enum run_sta
         ADJUST(shard->dirty, -size);
         dirt->size = size;
     } else {
-        stop_aging(run);
+        runs_stop_aging(run);
         ADJUST(shard->resident, size);
         dirt->clean += size;
         dirt->size = PEEK(run->region->clean_is_zero) ? 0 : size;
@@ -141,13 +205,14 @@ ALWAYS_INLINE struct run *cut(struct shard *shard, struct run *run, enum run_sta
         leave_front_free(run, (size_t)(start - run->start));
     UNPOISON(start, size);
     if (size < run->size) {
-        struct run *taken = run_split_front(run, size);
+        struct run *taken = split_front(run, size);
         relist(&shard->free[state], run);
         return taken;
     }
     delist(&shard->free[state], run);
-    stop_aging(run);
+    runs_stop_aging(run);
     run->state = RUN_TAKEN;
+    run->flags = 0;
     return run;
 }
 
@@ -169,22 +234,26 @@ ALWAYS_INLINE char *first_place(const struct run *run, const struct run_request 
     return start < end ? start : end;
 }
 
-ALWAYS_INLINE struct run *take(struct shard *shard, enum run_state state,
-                               const struct run_request *request, struct dirt *dirt)
+ALWAYS_INLINE struct run *cut_if_it_fits(struct run *run, enum run_state state,
+                                         const struct run_request *request, struct dirt *dirt)
 {
-    if (UNLIKELY(!runs_have_descriptors(shard)))
+    char *start = first_place(run, request);
+    if ((size_t)(run_end(run) - start) < request->size + request->room)
         return NULL;
+    return cut(run->shard, run, state, start, request->size, dirt);
+}
+
+ALWAYS_INLINE struct run *take_close_fit(struct shard *shard, enum run_state state,
+                                         const struct run_request *request, struct dirt *dirt)
+{
     const struct free_runs *free = &shard->free[state];
-    size_t sought = request->size + request->room;
-    for (uint64_t lists = free->occupied & UINT64_MAX << runs_list_for(sought); lists != 0;
-         lists &= lists - 1) {
-        struct run *run = (struct run *)free->heads[__builtin_ctzll(lists)].next;
-        for (int looks = 0; run && looks < LOOKS_MAX; looks++, run = (struct run *)run->link.next) {
-            char *start = first_place(run, request);
-            if ((size_t)(run_end(run) - start) >= sought) {
-                *dirt = (struct dirt){0};
-                return cut(shard, run, state, start, request->size, dirt);
-            }
+    uint64_t lists = free->occupied & UINT64_MAX << list_for(request->size + request->room);
+    for (; lists != 0; lists &= lists - 1) {
+        struct link *link = free->heads[__builtin_ctzll(lists)].next;
+        for (int looks = 0; link && looks < LOOKS_MAX; looks++, link = link->next) {
+            struct run *run = cut_if_it_fits((struct run *)link, state, request, dirt);
+            if (run)
+                return run;
         }
     }
     return NULL;
@@ -193,14 +262,21 @@ ALWAYS_INLINE struct run *take(struct shard *shard, enum run_state state,
 struct run *runs_take_dirty(struct shard *shard, const struct run_request *request,
                             struct dirt *dirt)
 {
-    runs_settle(shard);
-    return take(shard, RUN_DIRTY, request, dirt);
+    if (UNLIKELY(!runs_have_descriptors(shard)))
+        return NULL;
+    /* After a block that had grown, the next is likely to need the same room. */
+    bool had_grown = shard->parked && (shard->parked->flags & RUN_GROWN);
+    struct run *run = runs_settle(shard);
+    if (UNLIKELY(had_grown) && !request->is_span &&
+        (run = cut_if_it_fits(run, RUN_DIRTY, request, dirt)))
+        return run;
+    return take_close_fit(shard, RUN_DIRTY, request, dirt);
 }
 
 struct run *runs_take_clean(struct shard *shard, const struct run_request *request,
                             struct dirt *dirt)
 {
-    return take(shard, RUN_CLEAN, request, dirt);
+    return runs_have_descriptors(shard) ? take_close_fit(shard, RUN_CLEAN, request, dirt) : NULL;
 }
 
 size_t runs_free_behind(const struct run *run, size_t enough)
@@ -220,7 +296,7 @@ void runs_extend(struct run *run, size_t more, struct dirt *dirt)
         size_t earlier = dirt->size;
         struct run *next = runs_cut(run->after, run_end(run), size, dirt);
         dirt->size = dirt->size > 0 ? run->size + size : earlier;
-        run_absorb(run, next);
+        absorb(run, next);
         more -= size;
     }
 }
@@ -234,7 +310,6 @@ static struct run *take_around(struct run *run, const struct run_request *reques
         size_t own = (size_t)(run_end(run) - start);
         size_t missing = excess_over(request->size + request->room, own);
         if (own > 0 && runs_free_behind(run, missing) >= missing) {
-            *dirt = (struct dirt){0};
             run = runs_cut(run, start, min_size(own, request->size), dirt);
             runs_extend(run, request->size - run->size, dirt);
             return run;
@@ -265,50 +340,58 @@ ALWAYS_INLINE struct run *give(struct run *run, enum run_state state, uint64_t u
     ASSERT(run->state == RUN_TAKEN && !run->is_aging);
     struct shard *shard = run->shard;
     struct free_runs *free = &shard->free[state];
+    POISON(run->start, run->size);
     run->state = (uint8_t)state;
     struct run *before = run->before && run->before->state == state ? run->before : NULL;
     struct run *after = run->after && run->after->state == state ? run->after : NULL;
     struct run *joined = run;
     if (before || after) {
         joined = !after || (before && before->unused_since <= after->unused_since) ? before : after;
-        run_absorb(joined, run);
+        absorb(joined, run);
         if (before && after) {
             struct run *other = joined == before ? after : before;
             delist(free, other);
-            stop_aging(other);
-            run_absorb(joined, other);
+            runs_stop_aging(other);
+            absorb(joined, other);
         }
         relist(free, joined);
         if (UNLIKELY(unused_since + COLD_MS < joined->unused_since))
-            stop_aging(joined);
+            runs_stop_aging(joined);
     } else {
-        enlist(free, run, runs_list_for(run->size));
+        enlist(free, run, list_for(run->size));
     }
     if (!joined->is_aging && (state == RUN_DIRTY || (!joined->before && !joined->after)))
-        start_aging(joined, unused_since);
+        runs_start_aging(joined, unused_since);
     return joined;
 }
 
 struct run *runs_give_clean(struct run *run)
 {
     ADJUST(run->shard->resident, -run->size);
-    POISON(run->start, run->size);
     return give(run, RUN_CLEAN, os_milliseconds());
 }
 
-void runs_settle_parked(struct shard *shard)
+struct run *runs_give_dirty(struct run *run, uint64_t unused_since)
+{
+    ADJUST(run->shard->dirty, run->size);
+    return give(run, RUN_DIRTY, unused_since);
+}
+
+struct run *runs_settle_parked(struct shard *shard)
 {
     struct run *run = shard->parked;
-    runs_forget_parked_block(shard);
     shard->parked = NULL;
-    give(run, RUN_DIRTY, run->unused_since);
+    page_map_set_class(run->start, CLASS_VACANT);
+    fills_note_freed(run);
+    ADJUST(shard->dirty, -run->size);
+    return runs_give_dirty(run, run->unused_since);
 }
 
 /* ---- Regions ---- */
 
 void runs_add_region(struct shard *shard, struct region *region, char *start, size_t size)
 {
-    struct run *run = run_create(shard, region, start, size, NULL, NULL);
+    struct run *run = create(shard, region, start, size, NULL, NULL);
     shard->held += size;
     ADJUST(shard->resident, size);
     runs_give_clean(run);
@@ -337,7 +420,7 @@ void runs_remove_region(struct run *any)
         ADJUST(shard->resident, -dirty);
         shard->held -= run->size;
         delist(&shard->free[run->state], run);
-        stop_aging(run);
-        run_recycle(run);
+        runs_stop_aging(run);
+        recycle(run);
     }
 }

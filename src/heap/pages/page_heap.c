@@ -10,9 +10,8 @@ static bool wants_huge_pages(const struct shard *shard, const struct run_request
 {
     if (!regions.chooses_huge_pages || !account_may_advise() || shard->index == HUGE_SHARD)
         return false;
-    if (request->is_dense)
-        return shard->in_dense_spans >= SHARES_HUGE_PAGES_FROM;
-    return shard->fills[request->is_zeroed].credit >= request->size - request->size / 4 &&
+    size_t credit = shard->fills[request->is_zeroed].credit;
+    return (request->is_dense || credit >= request->size - request->size / 4) &&
            (request->size >= regions.huge_page_size || shard->handed_out >= SHARES_HUGE_PAGES_FROM);
 }
 
@@ -83,8 +82,6 @@ static enum region_use use_for(const struct shard *shard, const struct run_reque
         return REGION_TO_REMAP;
     if (wants_huge)
         return REGION_FOR_HUGE_PAGES;
-    if (shard->index != 0 && shard->held == 0 && !request->leads_region)
-        return REGION_FOR_NEW_THREAD;
     return request->leads_region ? REGION_FOR_GIANT : REGION_ORDINARY;
 }
 
@@ -142,19 +139,18 @@ static struct run *borrow(struct shard *borrower, const struct run_request *requ
     return NULL;
 }
 
-static NOINLINE struct run *take_with_faults(struct shard *shard, struct run_request request,
-                                             struct dirt *dirt)
+struct run *pages_take_with_faults(struct shard *shard, struct run_request request,
+                                   struct dirt *dirt)
 {
     /* A growing block prefers dirty pages with no room behind them to clean ones with room. */
     size_t room = request.room;
     request.room = 0;
     struct run *run = room > 0 ? runs_take_dirty(shard, &request, dirt) : NULL;
-    if (run || (run = borrow(shard, &request, dirt))) {
-        run->flags = 0;
+    if (run || (run = borrow(shard, &request, dirt)))
         return run;
-    }
-    request.leads_region |=
-        room > 0 && request.size >= REMAPS_FROM && request.align <= os_page_size();
+    request.leads_region |= room > 0 && request.size >= REMAPS_FROM &&
+                            request.align <= os_page_size() && region_may_be_mapped() &&
+                            shard->index != HUGE_SHARD;
     request.room = request.leads_region ? 0 : room;
 
     bool wants_huge = wants_huge_pages(shard, &request);
@@ -168,7 +164,6 @@ static NOINLINE struct run *take_with_faults(struct shard *shard, struct run_req
         shard_unlock(shard);
         return NULL;
     }
-    run->flags = 0;
     pages_note_clean(run, run->size, dirt);
     if (wants_huge && dirt->clean > 0) {
         /* No other block may start in its granule while the lock is dropped. */
@@ -176,16 +171,5 @@ static NOINLINE struct run *take_with_faults(struct shard *shard, struct run_req
         page_map_set(run->start, CLASS_LARGE, run);
         put_on_huge_pages(run, dirt);
     }
-    return run;
-}
-
-struct run *pages_take(struct shard *shard, const struct run_request *request, struct dirt *dirt)
-{
-    bool is_plain = request->room == 0 && !request->leads_region;
-    struct run *run = is_plain ? runs_take_parked(shard, request->size, request->align) : NULL;
-    *dirt = (struct dirt){.size = request->size};
-    if (!run && UNLIKELY(!(run = runs_take_dirty(shard, request, dirt))))
-        return take_with_faults(shard, *request, dirt);
-    run->flags = 0;
     return run;
 }

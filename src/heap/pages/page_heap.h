@@ -6,12 +6,21 @@
 #include "heap/pages/fills.h"
 #include "heap/pages/free_runs.h"
 
+struct run *pages_take_with_faults(struct shard *shard, struct run_request request,
+                                   struct dirt *dirt);
+
 /* Call it with the shard's lock held. The run may come from another shard, and its own is then the
  * one that is locked. If memory ran out, it returns NULL and holds no lock.
  *
  * No block may start in the granule where the run does, so enter it in the page map before the lock
  * is dropped. */
-struct run *pages_take(struct shard *shard, const struct run_request *request, struct dirt *dirt);
+ALWAYS_INLINE struct run *pages_take(struct shard *shard, const struct run_request *request,
+                                     struct dirt *dirt)
+{
+    *dirt = (struct dirt){0};
+    struct run *run = runs_take_dirty(shard, request, dirt);
+    return LIKELY(run) ? run : pages_take_with_faults(shard, *request, dirt);
+}
 
 /* With the lock held, for a run that has just gained `size` bytes. */
 static inline void pages_note_clean(struct run *run, size_t size, const struct dirt *dirt)

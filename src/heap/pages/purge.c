@@ -125,7 +125,8 @@ void purge_empty_regions(struct shard *shard, struct purge_order *order)
 {
     struct run *run = NULL;
     while (order_is_open(order) && (run = run_by_age(shard->empty_regions.first)) &&
-           run->unused_since < order->unused_before) {
+           run->unused_since < order->unused_before &&
+           (run->region->is_mapped || !region_avoids_backend())) {
         order->wanted = excess_over(order->wanted, run->size);
         order_spend(order, EFFORT_OF_SYSTEM_CALL);
         release_region(run);

@@ -8,6 +8,8 @@
 
 struct regions regions = {.address_limit = SIZE_MAX, .huge_page_size = 2 * MIB};
 
+THREAD_LOCAL uint64_t avoids_jemalloc_until;
+
 static atomic_size_t held_mapped;
 static atomic_size_t held_from_backend;
 
@@ -30,6 +32,11 @@ bool region_may_be_mapped(void)
     return backend.is_anonymous || backend.is_only_borrowed;
 }
 
+bool region_avoids_backend(void)
+{
+    return backend.allocate_lasting && os_milliseconds() < avoids_jemalloc_until;
+}
+
 static bool needs_mapping(enum region_use use)
 {
     /* A backend that allocates while it serves us must not be asked again from inside that call. */
@@ -38,10 +45,8 @@ static bool needs_mapping(enum region_use use)
     /* libc's header would spoil a huge page in each region. */
     if (!backend.allocate_lasting)
         return use >= REGION_TO_REMAP && region_may_be_mapped();
-    /* jemalloc never gives address space back. It also corrupts its list of threads if one first
-     * calls it from the last round of key destructors. */
-    return regions.address_limit != SIZE_MAX || use == REGION_FOR_NEW_THREAD ||
-           use == REGION_TO_REMAP;
+    /* jemalloc never gives address space back. */
+    return regions.address_limit != SIZE_MAX || use == REGION_TO_REMAP || region_avoids_backend();
 }
 
 static void *obtain_from_backend(size_t size, size_t align)

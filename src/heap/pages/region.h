@@ -9,8 +9,7 @@
 
 enum region_use {
     REGION_ORDINARY,
-    REGION_FOR_NEW_THREAD, /* the first of a shard other than the main thread's */
-    REGION_FOR_GIANT,      /* it can be remapped, if the backend's big blocks can */
+    REGION_FOR_GIANT, /* it can be remapped, if the backend's big blocks can */
     REGION_TO_REMAP,
     REGION_FOR_HUGE_PAGES, /* aligned, so that any part of it can be put on them */
     REGION_ON_HUGE_PAGES,  /* the same, and all of it has the advice for good */
@@ -37,6 +36,12 @@ extern HIDDEN struct regions {
     bool chooses_huge_pages;
     atomic_size_t bytes_advised; /* the sum of all that has had the advice for huge pages */
 } regions;
+
+/* jemalloc corrupts its list of threads if one first calls it from the last round of key
+ * destructors, which a thread cannot tell that it is in. So a thread that is young, or is ending,
+ * neither obtains nor releases its regions until this time. */
+extern HIDDEN THREAD_LOCAL uint64_t avoids_jemalloc_until;
+bool region_avoids_backend(void);
 
 /* Whether the backend's memory is so like a mapping of our own that one may stand in for it. */
 bool region_may_be_mapped(void);

@@ -21,14 +21,15 @@
 struct shard {
     CACHE_ALIGNED struct lock lock;
     uint8_t index;
-    bool parked_is_block;
     size_t handed_out; /* blocks that are live, or in a thread's cache */
     size_t resident;   /* all but clean runs, and the clean pages of spans */
     size_t dirty;      /* in free runs */
     size_t lease;      /* how much may be dirty; see account.h */
     size_t unchecked_growth;
-    char *last_freed;   /* of its large blocks */
-    struct run *parked; /* see free_runs.h */
+    /* The large block that was freed last. Its run is *parked* until any other is wanted: it counts
+     * as dirty, but stays as it is, because the next block is often just like it. */
+    char *last_freed;
+    struct run *parked;
     uint64_t active_at; /* when one of its threads last looked at the clock */
 
     /* Dirty runs, and spans that may have free dirty pages. The longest unused comes first. */
@@ -39,8 +40,7 @@ struct shard {
     size_t spare_run_count;
 
     size_t most_resident;
-    size_t held;           /* in its regions */
-    size_t in_dense_spans; /* those whose blocks are up to DENSE_BLOCK_MAX */
+    size_t held; /* in its regions */
     uint64_t over_lease_at;
     size_t blocks_staggered;
     /* Zeroed blocks are often sparse tables, so they are judged apart from the others. */

@@ -43,13 +43,6 @@ static size_t remove_newest(struct cache *cache, unsigned size_class, void **bat
     return count;
 }
 
-static void flush_all(struct cache *cache, unsigned size_class, uint64_t now)
-{
-    void *batch[BATCH_MAX];
-    for (size_t count = 0; (count = remove_newest(cache, size_class, batch, BATCH_MAX)) > 0;)
-        give_blocks(size_class, batch, count, now);
-}
-
 /* ---- With the shard's lock held ---- */
 
 static void open_bin(struct cache *cache, unsigned size_class, size_t count)
@@ -135,44 +128,19 @@ static void resize_bin(struct cache *cache, unsigned size_class, size_t capacity
     shard_unlock(shard);
 }
 
-static void drop_bin(struct cache *cache, unsigned size_class, uint64_t now)
+/* If the budget cannot double, threads that have paused give up theirs for the next attempt. */
+static COLD void double_budget(struct cache *cache)
 {
-    flush_all(cache, size_class, now);
-    resize_bin(cache, size_class, 0);
-}
-
-static bool double_budget(struct cache *cache)
-{
-    size_t earlier = cache->budget;
+    size_t wanted = 2 * cache->budget;
     struct shard *shard = lock_if_open(cache);
-    if (shard) {
-        set_budget(cache, 2 * earlier);
-        cache_join_shard(shard, cache);
-        shard_unlock(shard);
-    }
-    return cache->budget >= 2 * earlier;
-}
-
-/* If the budget cannot double, threads that have paused give up theirs. Or else a much bigger bin
- * than the one that is wanted makes way. */
-static COLD void make_room(struct cache *cache, size_t wanted)
-{
-    if (double_budget(cache))
+    if (!shard)
         return;
-    struct shard *shard = shards[cache->shard];
-    struct purge_order order = {.wanted = SIZE_MAX, .effort = 1};
-    if (shard && cache->ticked_at > PAUSE_MS)
-        reclaim_from_sleepers(shard, cache->ticked_at - PAUSE_MS, &order);
-    if (order.effort == 0 || wanted > cache->budget / 4)
-        return;
-    unsigned biggest = CLASS_FIRST;
-    for (unsigned size_class = CLASS_FIRST; size_class < CLASS_END; size_class++) {
-        if (cost_of(size_class, cache->bins[size_class].capacity) >
-            cost_of(biggest, cache->bins[biggest].capacity))
-            biggest = size_class;
-    }
-    if (cost_of(biggest, cache->bins[biggest].capacity) > 4 * wanted)
-        drop_bin(cache, biggest, os_milliseconds());
+    set_budget(cache, wanted);
+    cache_join_shard(shard, cache);
+    shard_unlock(shard);
+    if (cache->budget < wanted && cache->ticked_at > PAUSE_MS)
+        reclaim_from_sleepers(shard, cache->ticked_at - PAUSE_MS,
+                              &(struct purge_order){.wanted = 1, .effort = 1});
 }
 
 static void note_miss(struct cache *cache, unsigned size_class, enum bin_miss miss)
@@ -186,7 +154,7 @@ static void note_miss(struct cache *cache, unsigned size_class, enum bin_miss mi
     if (cache->capacity_bytes + cost_of(size_class, capacity - bin->capacity) <= cache->budget)
         resize_bin(cache, size_class, capacity);
     else if (++cache->misses_over_budget % MISSES_TO_DOUBLE == 0)
-        make_room(cache, cost_of(size_class, capacity));
+        double_budget(cache);
 }
 
 static void reopen_if_closed(struct cache *cache)
@@ -200,7 +168,9 @@ size_t cache_prepare_refill(struct cache *cache, unsigned size_class)
     reopen_if_closed(cache);
     struct bin *bin = &cache->bins[size_class];
     if (UNLIKELY(bin->is_remote)) {
-        flush_all(cache, size_class, os_milliseconds());
+        void *batch[BATCH_MAX];
+        for (size_t count = 0; (count = remove_newest(cache, size_class, batch, BATCH_MAX)) > 0;)
+            give_blocks(size_class, batch, count, os_milliseconds());
         bin->is_remote = false;
         resize_bin(cache, size_class, bin->capacity);
     }

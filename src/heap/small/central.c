@@ -42,10 +42,7 @@ static NOINLINE struct shard *add_span(struct shard *own, unsigned size_class)
         bounds_unlock(shard, 0);
         return NULL;
     }
-    if (request.is_dense)
-        shard->in_dense_spans += span->size;
-    else
-        fills_note_taken(span, span->size);
+    fills_note_taken(span, request.is_dense ? 0 : span->size);
     list_prepend(spans, &span->link);
     if (span->clean_pages == 0)
         runs_start_aging(span, os_milliseconds());
@@ -98,10 +95,10 @@ ALWAYS_INLINE size_t give_to_span(struct run *span, void *const *blocks, size_t 
     size_t block_size = size_classes.bytes[span->size_class];
     if (span->free_count == span->block_count) {
         list_remove(spans, &span->link);
-        if (block_size <= DENSE_BLOCK_MAX)
-            span->shard->in_dense_spans -= span->size;
-        else
-            fills_note_freed(span, span->block, block_size);
+        if (block_size > DENSE_BLOCK_MAX) {
+            fills_look(span, span->block, block_size);
+            fills_note_freed(span);
+        }
         span_destroy(span);
         give_run(span, unused_since);
     } else if (!span->is_aging && (span->free_count + 2U) * block_size > 4 * KIB) {

@@ -2,6 +2,7 @@
 
 #include "base/libc_calls.h"
 #include "base/os.h"
+#include "heap/pages/region.h"
 #include "heap/small/reclaim.h"
 
 #include <errno.h>
@@ -46,6 +47,7 @@ static void on_thread_exit(void *value)
     is_without_cache = true;
     self = NULL;
     thread_cache = &no_cache;
+    avoids_jemalloc_until = UINT64_MAX;
     /* A thread that takes its place is likely to do the same work, so the budget stays. */
     cache_empty(&thread->cache, thread->cache.budget, os_milliseconds());
     lock_acquire(&spares.lock);
@@ -113,6 +115,7 @@ static COLD void create_cache(void)
         return;
     thread->cache.swept_at = os_milliseconds();
     POKE(thread->cache.ticked_at, thread->cache.swept_at);
+    avoids_jemalloc_until = os_is_single_threaded() ? 0 : thread->cache.swept_at + COLD_MS;
     self = thread;
     thread_cache = &thread->cache;
     if (has_exit_key)

@@ -197,6 +197,8 @@ static void limited_aligned_blocks(void)
 {
     for (size_t size = 256; size <= 4 * MIB; size *= 128)
         REQUIRE(exhaust(size, 64) > 150 * MIB);
+    for (size_t size = 256; size <= 4 * MIB; size *= 128)
+        REQUIRE(exhaust(size, min_size(size, MIB)) > 128 * MIB);
 }
 
 /* The same limit. What the heap keeps must not starve the host's own mappings. */
