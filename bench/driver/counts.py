@@ -13,8 +13,13 @@ from patterns import Pattern
 # Nanoseconds for each, measured once. A fault includes giving its page back.
 INSTRUCTION_NS = 0.3
 SYSTEM_CALL_NS = 1000
+# On top of that, for a call that makes, moves or removes a mapping.
+MAPPING_NS = 3500
 SMALL_FAULT_NS = 2500
 HUGE_FAULT_NS = 160_000
+# What the pattern itself spends in the kernel, to start a thread and to wait for another.
+THREAD_NS = 20_000
+WAIT_NS = 3000
 
 # valgrind counts `rep stosb` once for each byte, so libc is told to use its vector loops.
 WITHOUT_REP = ":".join(
@@ -32,6 +37,7 @@ class Run:
 @dataclass(frozen=True)
 class KernelCounts:
     system_calls: int
+    mapping_calls: int
     faults: int
     huge_faults: int
     peak_mib: float
@@ -46,12 +52,17 @@ class Counts:
         whole, part = self.kernel, start_up.kernel
         calls = max(whole.system_calls - part.system_calls, 0)
         faults = max(whole.faults - part.faults, 0)
-        kernel = KernelCounts(calls, faults, whole.huge_faults, whole.peak_mib)
+        mapping_calls = max(whole.mapping_calls - part.mapping_calls, 0)
+        kernel = KernelCounts(calls, mapping_calls, faults, whole.huge_faults, whole.peak_mib)
         return Counts(self.instructions - start_up.instructions, kernel)
 
-    def cost(self) -> float:
+    def cost(self, pattern: Pattern) -> float:
+        waits = 2 * pattern.rounds if pattern.order == "other-thread" else 0
         return (
-            self.instructions * INSTRUCTION_NS
+            (pattern.threads - 1) * THREAD_NS
+            + pattern.threads * waits * WAIT_NS
+            + self.instructions * INSTRUCTION_NS
+            + self.kernel.mapping_calls * MAPPING_NS
             + self.kernel.system_calls * SYSTEM_CALL_NS
             + self.kernel.faults * SMALL_FAULT_NS
             + self.kernel.huge_faults * HUGE_FAULT_NS
@@ -81,12 +92,16 @@ def huge_faults_so_far() -> int:
 def count_in_kernel(program: Path, pattern: Pattern, contender: Contender) -> KernelCounts:
     """The kernel counts huge faults only for the whole machine, so run one of these at a time."""
     with tempfile.NamedTemporaryFile("r") as summary:
-        strace = ("strace", "-f", "--seccomp-bpf", "-c", "-Ucalls", "-e%memory", "-o", summary.name)
+        options = "-f --seccomp-bpf -c -Uname,calls,errors -e%memory -o"
+        strace = ("strace", *options.split(), summary.name)
         before = huge_faults_so_far()
         traced = run(program, pattern, contender, strace)
         huge_faults = huge_faults_so_far() - before
-        system_calls = int(summary.read().split()[-2])
-    return KernelCounts(system_calls, traced.faults, huge_faults, traced.peak_mib)
+        rows = re.findall(r"^(\w+) +(\d+) *(\d*) *$", summary.read(), re.MULTILINE)
+    succeeded = {name: int(calls) - int(errors or 0) for name, calls, errors in rows}
+    system_calls = next(int(calls) for name, calls, _ in rows if name == "total")
+    mapping_calls = succeeded["total"] - succeeded.get("madvise", 0)
+    return KernelCounts(system_calls, mapping_calls, traced.faults, huge_faults, traced.peak_mib)
 
 
 def count_instructions(program: Path, pattern: Pattern, contender: Contender) -> int:

@@ -35,7 +35,7 @@ class Row:
     growth: dict[str, float]
 
     def cost(self, of: Contender) -> float:
-        return self.counts[of.name].cost() / self.counts[GLIBC.name].cost()
+        return self.counts[of.name].cost(self.pattern) / self.counts[GLIBC.name].cost(self.pattern)
 
     def bound(self) -> float:
         pattern = self.pattern

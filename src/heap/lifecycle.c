@@ -29,7 +29,8 @@ void heap_start(bool chooses_huge_pages)
     small_start();
     thread_start(after_thread_exit);
     heap_set_keep(0, SIZE_MAX);
-    heap_set_shard_count(SHARDS_PER_PROCESSOR * limit_on_processors());
+    account.processors = limit_on_processors();
+    heap_set_shard_count(SHARDS_PER_PROCESSOR * account.processors);
 }
 
 bool heap_start_huge_pages(void)
@@ -51,7 +52,7 @@ void heap_set_keep(size_t least, size_t most)
     STORE_RELAXED(account.floor, min_size(least, most));
     STORE_RELAXED(account.ceiling, most);
     FOR_EACH_SHARD(shard)
-    bounds_recheck_rest(shard);
+    bounds_recheck(shard);
 }
 
 void heap_set_mmap_threshold(size_t size)

@@ -15,6 +15,7 @@ struct history {
     size_t refaulted; /* the sum of what was purged and then needed again */
     size_t floor;     /* what the user has asked to keep, with --keep or glibc's tuning */
     size_t ceiling;   /* the most that the user, or a limit on the process, lets us keep */
+    size_t processors;
 };
 
 /* Of a limit on the process's memory, no more than this part is kept. */
@@ -29,29 +30,29 @@ static inline bool policy_may_advise(const struct history *history, size_t resid
 }
 
 /* ---- Rule 1, the peak. Only taking clean pages adds to what is resident, so it is checked then.
- * The bounds on resident memory rise in this order. ---- */
+ * *Slack* is what is resident above the peak. ---- */
 
 /* Memory is cold, and a thread or a shard is idle, after this long without use. */
 #define COLD_MS 250
 
-/* Above this, cold pages pay for the clean ones. So do warm ones, while the heap sets new peaks. */
-static inline size_t policy_tight_bound(const struct history *history)
+/* Above this much, cold pages pay for the clean ones. So do warm ones, while the heap sets new
+ * peaks. */
+static inline size_t policy_slack_at_peak(const struct history *history)
 {
-    return history->peak + history->cached + history->peak / 32 +
-           min_size(history->peak / 4, 2 * MIB);
+    return history->peak / 32 + min_size(history->peak / 4, 2 * MIB);
 }
 
 /* The contract says 1.10 and 16 MiB. The rest is for records, and for growth between checks. */
-static inline size_t policy_contract_bound(const struct history *history)
+static inline size_t policy_slack_max(const struct history *history)
 {
-    return history->peak + history->peak / 16 + 13 * MIB;
+    return history->peak / 12 + 14 * MIB;
 }
 
-/* Above this, a shard purges its own warm pages. Only above the contract's bound does it touch
- * those of a busy shard, which slows that shard's threads. */
-static inline size_t policy_loose_bound(const struct history *history)
+/* Only above that does a shard touch the pages of a busy one, which slows that shard's threads. So
+ * where other shards hold much, each purges its own warm pages a good way earlier. */
+static inline size_t policy_slack_for_own_pages(const struct history *history, size_t in_others)
 {
-    return policy_contract_bound(history) - 3 * MIB - history->peak / 64;
+    return policy_slack_max(history) - min_size(in_others / 4, policy_slack_max(history) / 4 * 3);
 }
 
 /* All shards together may take this much in clean pages between two checks. */
@@ -70,6 +71,19 @@ static inline size_t policy_kept_max(const struct history *history)
     size_t most = max_size(REST, history->live / 16 * 7);
     size_t earned = FIRST_REST + 8 * min_size(history->refaulted, most / 8);
     return min_size(max_size(min_size(earned, most), history->floor), history->ceiling);
+}
+
+/* What all shards together may lease. The caches leave them at least half. */
+static inline size_t policy_dirty_max(const struct history *history)
+{
+    return policy_kept_max(history) - min_size(history->cached, policy_kept_max(history) / 2);
+}
+
+/* Busy shards share this much, and leave the rest unleased. Small changes of the bound then make
+ * none of them take from another. */
+static inline size_t policy_shared_part(size_t dirty_max, size_t in_other_busy_shards)
+{
+    return dirty_max - min_size(dirty_max / 8, in_other_busy_shards / 2);
 }
 
 /* A lease grows, and a purge overshoots, by this much, so that the next frees need do neither. */
@@ -107,11 +121,14 @@ static inline int32_t policy_frees_between_ticks(size_t kept)
 /* The budget doubles when it has kept so many misses from growing their bins. */
 #define MISSES_TO_DOUBLE 128
 
+/* The contract lets a busy thread have this much on top. */
+#define BUSY_BUDGET (256 * KIB)
+
 /* What needs no grant. Where a sleeper's cache cannot be taken back, sleepers would hold on to all
  * the grants, so there a busy thread needs fewer. */
 static inline size_t policy_budget_without_grant(bool can_reclaim_from_sleepers)
 {
-    return can_reclaim_from_sleepers ? FIRST_BUDGET : 256 * KIB;
+    return can_reclaim_from_sleepers ? FIRST_BUDGET : BUSY_BUDGET;
 }
 
 /* The most that a cache may be granted in place of `held`. It leaves a share for other threads. */
@@ -119,7 +136,7 @@ static inline size_t policy_grant_max(const struct history *history, size_t held
 {
     size_t within_peak = 8 * MIB + history->peak / 32 + min_size(history->floor, REST);
     size_t within_rest = max_size(min_size(policy_kept_max(history), REST), MIB) / 2;
-    size_t all = min_size(within_rest, within_peak);
+    size_t all = min_size(within_rest, within_peak) + history->processors * BUSY_BUDGET;
     return excess_over(all, excess_over(history->cached, held)) / 4 * 3;
 }
 

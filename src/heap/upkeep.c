@@ -26,7 +26,9 @@ static void purge_shard(struct shard *shard, struct purge_order *order)
     size_t wanted = order->wanted;
     purge_empty_regions(shard, order);
     order->wanted = wanted;
-    account_set_lease(shard, min_size(shard->dirty, shard->lease), SIZE_MAX);
+    /* One that is short of a lease would only have to take it back from the others. */
+    if (shard->over_lease_at < order->unused_before)
+        account_set_lease(shard, min_size(shard->dirty, shard->lease), SIZE_MAX);
     shard_unlock(shard);
 }
 
@@ -71,7 +73,7 @@ void upkeep_do_what_is_due(uint64_t now)
             cache_empty(cache, cache->budget / 2, earlier);
         }
     }
-    struct shard *own = shards[cache->shard];
+    struct shard *own = shards[thread_shard()];
     static THREAD_LOCAL uint64_t decayed_at;
     if (own && PEEK(own->active_at) < now)
         POKE(own->active_at, now);
@@ -86,7 +88,7 @@ void upkeep_do_what_is_due(uint64_t now)
             cache->frees_until_tick = 0;
     }
     if (own && LOAD_RELAXED(account.leased) + LOAD_RELAXED(account.cached) > FIRST_REST)
-        bounds_recheck_rest(own);
+        bounds_recheck(own);
 }
 
 /* Returns how many frees may pass before the next look. */

@@ -27,9 +27,8 @@ START_TEST(the_bounds_are_within_the_contract)
         struct history history = any_history(&random);
         size_t at_rest = history.refaulted == 0 ? 8 * MIB : max_size(64 * MIB, history.live / 2);
         EXPECT(policy_kept_max(&history) <= at_rest);
-        EXPECT(policy_contract_bound(&history) + UNCHECKED_GROWTH_MAX <=
-               history.peak + history.peak / 10 + 16 * MIB);
-        EXPECT(policy_loose_bound(&history) < policy_contract_bound(&history));
+        EXPECT(policy_slack_max(&history) + UNCHECKED_GROWTH_MAX <= history.peak / 10 + 16 * MIB);
+        EXPECT(policy_dirty_max(&history) + history.cached <= at_rest);
     }
 }
 
@@ -40,7 +39,7 @@ START_TEST(full_caches_leave_room_for_a_huge_page)
     for (size_t i = 0; i < HISTORIES; i++) {
         struct history history = any_history(&random);
         EXPECT(history.cached + 2 * MIB < policy_kept_max(&history));
-        EXPECT(history.peak + history.cached + 2 * MIB < policy_contract_bound(&history));
+        EXPECT(history.cached + 2 * MIB < policy_slack_max(&history));
     }
 }
 

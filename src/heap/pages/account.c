@@ -11,6 +11,7 @@ struct totals account_totals(void)
             .refaulted = LOAD_RELAXED(account.refaulted),
             .floor = LOAD_RELAXED(account.floor),
             .ceiling = LOAD_RELAXED(account.ceiling),
+            .processors = account.processors,
         }};
     FOR_EACH_SHARD(shard)
     {

@@ -14,6 +14,7 @@ extern HIDDEN struct account {
     atomic_size_t most_pinned;
     CACHE_ALIGNED atomic_size_t floor;
     atomic_size_t ceiling;
+    size_t processors;
     atomic_bool has_grown; /* see policy_may_advise */
     atomic_bool may_decay; /* something may be waiting for the clock */
 } account;
@@ -33,12 +34,6 @@ bool account_note_growth(struct shard *shard, struct totals *totals);
 static inline bool account_may_advise(void)
 {
     return LOAD_RELAXED(account.has_grown) || !os_is_single_threaded();
-}
-
-/* What all shards together may lease. */
-static inline size_t account_dirty_max(const struct history *history)
-{
-    return excess_over(policy_kept_max(history), history->cached);
 }
 
 /* With the shard's lock held: brings its lease as near to `wanted` as the others' leases allow. */

@@ -20,27 +20,19 @@ static void purge_down_to_lease(struct shard *shard, size_t margin, struct purge
     }
 }
 
-/* An idle shard gives up all of its lease, and a busy one what is above an equal share. So busy
- * shards soon stop touching each other. */
-static void take_from_others(struct shard *own, size_t dirty_max, struct purge_order *order)
+/* An idle shard gives up all of its lease, and a busy one what is above its fair share. */
+static void take_from_others(struct shard *own, size_t wanted, size_t fair, size_t dirty_max,
+                             struct purge_order *order)
 {
     uint64_t now = os_milliseconds();
-    size_t busy = 1;
-    FOR_EACH_SHARD(shard)
-    busy += shard != own && PEEK(shard->lease) > 0 && !shard_is_idle(shard, now);
-    size_t share = dirty_max / busy;
     FOR_EACH_SHARD(shard)
     {
-        bool is_idle = shard_is_idle(shard, now);
-        size_t wanted = is_idle ? PEEK(own->dirty) : min_size(PEEK(own->dirty), share);
+        size_t left = shard_is_idle(shard, now) ? 0 : fair;
         size_t others = excess_over(LOAD_RELAXED(account.leased), PEEK(own->lease));
-        size_t missing = excess_over(others + wanted, dirty_max);
-        size_t margin = policy_margin(share);
-        size_t left = is_idle ? 0 : share;
-        if (shard == own || missing == 0 || PEEK(shard->lease) <= left + (is_idle ? 0 : margin) ||
-            !shard_lock(shard))
+        size_t missing = excess_over(others + (left ? min_size(wanted, fair) : wanted), dirty_max);
+        if (shard == own || missing == 0 || PEEK(shard->lease) <= left || !shard_lock(shard))
             continue;
-        size_t lease = max_size(excess_over(shard->lease, missing + margin), left);
+        size_t lease = max_size(excess_over(shard->lease, missing), left);
         account_set_lease(shard, min_size(lease, shard->lease), SIZE_MAX);
         purge_down_to_lease(shard, 0, order);
         shard_unlock(shard);
@@ -50,18 +42,27 @@ static void take_from_others(struct shard *own, size_t dirty_max, struct purge_o
 /* With the lock held, which it may drop meanwhile. */
 static void keep_rest(struct shard *shard, const struct history *history, size_t own_size)
 {
-    size_t dirty_max = account_dirty_max(history);
-    size_t margin = policy_margin(dirty_max);
-    account_set_lease(shard, shard->dirty + margin, dirty_max);
-    if (shard->dirty <= shard->lease && LOAD_RELAXED(account.leased) <= dirty_max)
-        return;
-    struct purge_order order = order_for(2 * own_size);
-    if (LOAD_RELAXED(account.leased) > shard->lease) {
-        shard_unlock(shard);
-        take_from_others(shard, dirty_max, &order);
-        shard_lock(shard);
-        account_set_lease(shard, shard->dirty + margin, dirty_max);
+    uint64_t now = os_milliseconds();
+    size_t busy = 1;
+    size_t in_busy_ones = 0;
+    FOR_EACH_SHARD(other)
+    {
+        size_t lease = other == shard || shard_is_idle(other, now) ? 0 : PEEK(other->lease);
+        busy += lease > 0;
+        in_busy_ones += lease;
     }
+    size_t dirty_max = policy_dirty_max(history);
+    size_t shared = policy_shared_part(dirty_max, in_busy_ones);
+    size_t margin = policy_margin(dirty_max / busy);
+    size_t wanted =
+        min_size(shard->dirty + margin, max_size(shared / busy, excess_over(shared, in_busy_ones)));
+    struct purge_order order = order_for(2 * own_size);
+    if (LOAD_RELAXED(account.leased) - shard->lease + wanted > dirty_max) {
+        shard_unlock(shard);
+        take_from_others(shard, wanted, shared / busy, dirty_max, &order);
+        shard_lock(shard);
+    }
+    account_set_lease(shard, wanted, dirty_max);
     purge_down_to_lease(shard, margin, &order);
 }
 
@@ -69,72 +70,71 @@ bool bounds_lease_more(struct shard *shard, size_t more)
 {
     if (shard->dirty + more > shard->lease) {
         struct totals totals = account_totals();
-        account_set_lease(shard, shard->dirty + more, account_dirty_max(&totals.history));
+        account_set_lease(shard, shard->dirty + more, policy_dirty_max(&totals.history));
     }
     return shard->dirty + more <= shard->lease;
 }
 
-void bounds_recheck_rest(struct shard *shard)
-{
-    struct totals totals = account_totals();
-    if (LOAD_RELAXED(account.leased) > account_dirty_max(&totals.history) && shard_lock(shard)) {
-        keep_rest(shard, &totals.history, 0);
-        shard_unlock(shard);
-    }
-}
-
 /* ---- Rule 1 ---- */
 
-static size_t resident_above(const struct totals *totals, size_t bound)
+static size_t above_slack(const struct totals *totals, size_t slack)
 {
-    bound = min_size(bound, policy_contract_bound(&totals->history));
-    return excess_over(excess_over(totals->resident, bound), totals->history.floor);
+    const struct history *history = &totals->history;
+    return excess_over(excess_over(totals->resident, history->peak + slack), history->floor);
+}
+
+static size_t above_slack_at_peak(const struct totals *totals)
+{
+    size_t slack = policy_slack_at_peak(&totals->history) + totals->history.cached;
+    return above_slack(totals, min_size(slack, policy_slack_max(&totals->history)));
+}
+
+static size_t above_slack_for_own_pages(const struct totals *totals, const struct shard *own)
+{
+    size_t in_others = excess_over(totals->resident, PEEK(own->resident));
+    return above_slack(totals, policy_slack_for_own_pages(&totals->history, in_others));
 }
 
 /* Returns how much it purged. */
-static size_t purge_in(struct shard *shard, size_t wanted, struct purge_order *order)
+static size_t purge_in(struct shard *shard, size_t wanted, struct purge_order *order,
+                       struct totals *totals)
 {
     order->wanted = wanted;
     if (order_is_open(order) && shard_lock(shard)) {
         purge_dirty(shard, order);
         shard_unlock(shard);
     }
+    totals->resident = excess_over(totals->resident, wanted - order->wanted);
     return wanted - order->wanted;
 }
 
 static void keep_peak(struct shard *own, struct totals *totals, size_t growth, bool is_new_peak)
 {
-    const struct history *history = &totals->history;
-    size_t tight = policy_tight_bound(history);
-    size_t owed = min_size(resident_above(totals, tight), growth);
+    size_t owed = min_size(above_slack_at_peak(totals), growth);
     if (owed == 0)
         return;
     uint64_t now = os_milliseconds();
-    struct purge_order order = order_for(growth);
-    size_t purged = 0;
-
-    order.takes_spans = true;
-    order.unused_before = now > COLD_MS ? now - COLD_MS : 0;
+    struct purge_order cold = order_for(growth);
+    cold.takes_spans = true;
+    cold.unused_before = now > COLD_MS ? now - COLD_MS : 0;
     FOR_EACH_SHARD(shard)
     {
         if (shard == own || shard_is_idle(shard, now))
-            purged += purge_in(shard, owed - purged, &order);
+            owed -= purge_in(shard, owed, &cold, totals);
     }
 
-    order.takes_spans = false;
-    order.unused_before = UINT64_MAX;
-    size_t slack = tight - history->peak - history->cached;
-    owed = is_new_peak ? min_size(owed - purged, excess_over(PEEK(own->dirty), slack)) : 0;
-    totals->resident = excess_over(totals->resident, purged);
-    owed = max_size(owed, resident_above(totals, policy_loose_bound(history)));
-    totals->resident = excess_over(totals->resident, purge_in(own, owed, &order));
+    struct purge_order warm = order_for(growth);
+    warm.effort = cold.effort;
+    size_t spare = excess_over(PEEK(own->dirty), policy_slack_at_peak(&totals->history));
+    owed = is_new_peak ? min_size(owed, spare) : 0;
+    purge_in(own, max_size(owed, above_slack_for_own_pages(totals, own)), &warm, totals);
 
-    order.takes_spans = true;
-    owed = resident_above(totals, policy_contract_bound(history));
+    warm.takes_spans = true;
+    owed = above_slack(totals, policy_slack_max(&totals->history));
     FOR_EACH_SHARD(shard)
-    owed -= purge_in(shard, owed, &order);
-    if (owed > 0 && order.effort > 0)
-        STORE_RELAXED(account.most_pinned, account_totals().resident);
+    owed -= purge_in(shard, owed, &warm, totals);
+    if (owed > 0 && warm.effort > 0)
+        STORE_RELAXED(account.most_pinned, totals->resident);
 }
 
 struct shard *bounds_lender(const struct shard *borrower, size_t size)
@@ -144,9 +144,10 @@ struct shard *bounds_lender(const struct shard *borrower, size_t size)
     struct totals totals = account_totals();
     totals.resident += size;
     totals.history.peak = max_size(totals.history.peak, totals.history.live + size);
-    if (resident_above(&totals, policy_tight_bound(&totals.history)) == 0)
+    if (above_slack_at_peak(&totals) == 0)
         return NULL;
-    bool takes_from_busy = resident_above(&totals, policy_contract_bound(&totals.history)) > 0;
+    bool takes_from_busy =
+        above_slack(&totals, policy_slack_max(&totals.history)) > borrower->dirty;
     uint64_t now = os_milliseconds();
     struct shard *lender = NULL;
     size_t most = size - 1;
@@ -159,6 +160,19 @@ struct shard *bounds_lender(const struct shard *borrower, size_t size)
         }
     }
     return lender;
+}
+
+/* ---- Both ---- */
+
+void bounds_recheck(struct shard *shard)
+{
+    struct totals totals = account_totals();
+    struct purge_order order = order_for(0);
+    purge_in(shard, above_slack_for_own_pages(&totals, shard), &order, &totals);
+    if (LOAD_RELAXED(account.leased) > policy_dirty_max(&totals.history) && shard_lock(shard)) {
+        keep_rest(shard, &totals.history, 0);
+        shard_unlock(shard);
+    }
 }
 
 void bounds_enforce_and_unlock(struct shard *shard, size_t own_size)

@@ -24,8 +24,9 @@ ALWAYS_INLINE void bounds_unlock(struct shard *shard, size_t own_size)
 /* With the lock held: lets so much more be dirty in the shard, if that needs no purge. */
 bool bounds_lease_more(struct shard *shard, size_t more);
 
-/* For a heap whose live bytes may have fallen, and with them what may be dirty. */
-void bounds_recheck_rest(struct shard *shard);
+/* For a shard that is only reusing its pages. Meanwhile live may have fallen, and with it what may
+ * be dirty, or other shards may have grown. */
+void bounds_recheck(struct shard *shard);
 
 /* The shard whose dirty pages would be purged to pay for so many clean ones, or NULL. It is cheaper
  * to use them. */

@@ -19,6 +19,7 @@ struct shard *shard_create_and_lock(unsigned index)
         if (!fresh)
             return NULL;
         fresh->index = (uint8_t)index;
+        fresh->active_at = os_milliseconds();
         atomic_compare_exchange_strong(&shards[index], &shard, fresh);
     }
 }

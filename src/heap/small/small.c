@@ -19,7 +19,7 @@ void small_start(void)
 void *small_refill(unsigned size_class, size_t wanted, size_t zeroed_size)
 {
     struct cache *cache = thread_cache;
-    unsigned shard = cache->shard;
+    unsigned shard = thread_shard();
     void *batch[BATCH_MAX];
     bool is_zero = false;
     if (size_class_has_spans(size_class)) {

@@ -27,8 +27,9 @@ static THREAD_LOCAL struct thread *self;
 static THREAD_LOCAL bool is_without_cache;
 
 static struct thread *_Atomic threads;
-static atomic_uint records_made;
-static atomic_uint shard_count;
+THREAD_LOCAL unsigned thread_shard_plus_one;
+static atomic_uint shards_chosen;
+static atomic_uint shard_count = 1;
 
 static struct {
     struct lock lock;
@@ -83,12 +84,19 @@ static void begin_life(struct thread *thread)
     thread->is_spare = false;
 }
 
+unsigned thread_choose_shard(void)
+{
+    avoids_jemalloc_until = os_is_single_threaded() ? 0 : os_milliseconds() + COLD_MS;
+    thread_shard_plus_one = ADD_RELAXED(shards_chosen, 1) % shard_count + 1;
+    return thread_shard_plus_one - 1;
+}
+
 static struct thread *make_record(void)
 {
     struct thread *thread = metadata_reserve(sizeof *thread);
     if (!thread)
         return NULL;
-    thread->cache.shard = ADD_RELAXED(records_made, 1) % shard_count;
+    thread->cache.shard = thread_shard();
     thread->cache.budget = FIRST_BUDGET;
     begin_life(thread);
     thread->next = threads;
@@ -115,7 +123,9 @@ static COLD void create_cache(void)
         return;
     thread->cache.swept_at = os_milliseconds();
     POKE(thread->cache.ticked_at, thread->cache.swept_at);
-    avoids_jemalloc_until = os_is_single_threaded() ? 0 : thread->cache.swept_at + COLD_MS;
+    /* It moves to the shard where the cache's last thread left its memory. */
+    thread_shard();
+    thread_shard_plus_one = thread->cache.shard + 1;
     self = thread;
     thread_cache = &thread->cache;
     if (has_exit_key)

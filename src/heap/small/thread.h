@@ -22,10 +22,14 @@ static inline struct cache *thread_own_cache(void)
     return LIKELY(thread_cache != &no_cache) ? thread_cache : thread_create_cache();
 }
 
+/* The index of this thread's shard, plus one. It is 0 until the thread needs a shard. */
+extern HIDDEN THREAD_LOCAL unsigned thread_shard_plus_one;
+unsigned thread_choose_shard(void);
+
+/* A thread that uses only large blocks needs no cache. */
 static inline unsigned thread_shard(void)
 {
-    thread_own_cache();
-    return thread_cache->shard;
+    return LIKELY(thread_shard_plus_one != 0) ? thread_shard_plus_one - 1 : thread_choose_shard();
 }
 
 bool thread_any_cache_holds(unsigned size_class, const void *block);
