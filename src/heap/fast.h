@@ -2,6 +2,7 @@
  * thread's cache. */
 #pragma once
 
+#include "heap/heap.h"
 #include "heap/large/resize.h"
 #include "heap/pages/account.h"
 #include "heap/small/thread.h"
@@ -32,10 +33,11 @@ ALWAYS_INLINE bool heap_push_from_span(size_t size_class, void *block)
 
 ALWAYS_INLINE bool heap_push(size_t size_class, void *block)
 {
-    bool is_block = size_class < CLASS_FIRST || size_class_has_spans(size_class)
-                        ? size_class_divides(size_class, block)
-                        : page_map_run(block)->block == block;
-    return LIKELY(is_block) && heap_push_block(size_class, block);
+    if (size_class != CLASS_LARGE)
+        return heap_push_from_span(size_class, block);
+    /* The bin of CLASS_LARGE is always full. */
+    const struct run *run = large_at(block);
+    return LIKELY(run) && heap_push_block(run->size_class, block);
 }
 
 /* ---- Large blocks, entered straight from malloc, free and realloc ---- */
@@ -45,8 +47,12 @@ ALWAYS_INLINE void *heap_allocate_large(size_t size, size_t align)
     return large_allocate_plainly(thread_shard(), size, align);
 }
 
-/* For a pointer whose class is CLASS_LARGE, and the run that the page map has for it. */
-ALWAYS_INLINE void heap_free_large(void *block, struct run *run)
+/* For a pointer whose class in the page map is CLASS_LARGE. */
+ALWAYS_INLINE void heap_free_large(void *block)
 {
-    large_free(LIKELY(run->block == block) ? run : large_find(block), upkeep_now(0));
+    struct run *run = page_map_run(block);
+    if (LIKELY(run && run->block == block) && run->size_class == CLASS_LARGE)
+        large_free(run, upkeep_now(0));
+    else
+        heap_free(block);
 }

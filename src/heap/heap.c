@@ -34,13 +34,21 @@ void *heap_allocate(size_t size, size_t align, unsigned flags)
     return block;
 }
 
+/* Aborts for a pointer that is in no span, and is no large block. */
+ALWAYS_INLINE unsigned class_of(const void *block)
+{
+    size_t size_class = page_map_class(block);
+    return size_class >= CLASS_FIRST ? (unsigned)size_class : large_find(block)->size_class;
+}
+
 void heap_free(void *block)
 {
-    unsigned size_class = (unsigned)page_map_class(block);
     /* The checks come before upkeep, which may purge the mark of a block that is free already. */
-    if (size_class < CLASS_FIRST) {
-        heap_free_large(block, large_find(block));
-    } else if (!heap_push(size_class, block)) {
+    unsigned size_class = class_of(block);
+    if (size_class == CLASS_LARGE) {
+        large_free(page_map_run(block), upkeep_now(0));
+    } else if (size_class_has_spans(size_class) ? !heap_push_from_span(size_class, block)
+                                                : !heap_push_block(size_class, block)) {
         small_check_live(size_class, block);
         small_free(size_class, block, upkeep_now(size_class_is_small(size_class) ? SHORT_GAP : 0));
     }
@@ -48,9 +56,9 @@ void heap_free(void *block)
 
 size_t heap_usable_size(const void *block)
 {
-    size_t size_class = page_map_class(block);
-    size_t usable = size_class >= CLASS_FIRST ? size_classes.bytes[size_class]
-                                              : large_usable_size(large_find(block));
+    unsigned size_class = class_of(block);
+    size_t usable = size_class == CLASS_LARGE ? large_usable_size(page_map_run(block))
+                                              : size_classes.bytes[size_class];
     /* The caller may now use all of it. */
     UNPOISON(block, usable);
     return usable;
@@ -58,9 +66,8 @@ size_t heap_usable_size(const void *block)
 
 size_t heap_live_size(const void *block)
 {
-    size_t size_class = page_map_class(block);
-    if (size_class >= CLASS_FIRST)
-        small_check_live((unsigned)size_class, block);
+    if (class_of(block) != CLASS_LARGE)
+        small_check_live(class_of(block), block);
     return heap_usable_size(block);
 }
 
@@ -79,7 +86,7 @@ bool heap_owns(const void *pointer)
 
 bool heap_is_block_start(const void *pointer)
 {
-    return size_class_has_spans(page_map_class(pointer))
+    return page_map_class(pointer) >= CLASS_FIRST
                ? span_has_block_at(page_map_run(pointer), pointer)
                : large_at(pointer) != NULL;
 }
@@ -88,7 +95,7 @@ bool heap_block_holds(const char *base, const char *inner)
 {
     size_t distance = (size_t)(inner - base);
     size_t size_class = page_map_class(inner);
-    if (!size_class_has_spans(size_class))
+    if (size_class < CLASS_FIRST)
         return size_class != CLASS_NONE && large_holds(base, inner);
     /* A base that is a granule or more away may be another thread's, so it is not looked up. */
     return distance < GRANULE && span_has_block_at(page_map_run(base), base) &&
@@ -97,7 +104,8 @@ bool heap_block_holds(const char *base, const char *inner)
 
 bool heap_is_large_block(const void *pointer)
 {
-    return page_map_class(pointer) == CLASS_LARGE && large_at(pointer);
+    const struct run *run = large_at(pointer);
+    return run && run->size_class == CLASS_LARGE;
 }
 
 bool heap_is_on_huge_pages(const void *pointer)

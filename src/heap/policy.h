@@ -52,7 +52,7 @@ static inline size_t policy_slack_max(const struct history *history)
  * where other shards hold much, each purges its own warm pages a good way earlier. */
 static inline size_t policy_slack_for_own_pages(const struct history *history, size_t in_others)
 {
-    return policy_slack_max(history) - min_size(in_others / 4, policy_slack_max(history) / 4 * 3);
+    return policy_slack_max(history) - min_size(in_others / 2, policy_slack_max(history) / 8 * 5);
 }
 
 /* All shards together may take this much in clean pages between two checks. */

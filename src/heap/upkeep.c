@@ -139,7 +139,7 @@ static bool purge_all(bool may_advise)
 bool heap_trim(void)
 {
     /* malloc_trim goes on to call the backend anyway. */
-    avoids_jemalloc_until = 0;
+    thread_born_at = 0;
     return purge_all(true);
 }
 

@@ -7,9 +7,8 @@
 
 static bool free_would_see(const void *block)
 {
-    size_t size_class = page_map_class(block);
     return settings.passthrough ||
-           (size_class != CLASS_NONE && (size_class < CLASS_FIRST || !heap_is_block_start(block)));
+           (heap_owns(block) && (heap_is_large_block(block) || !heap_is_block_start(block)));
 }
 
 /* What the heap would not have needed for the bytes alone. A large block's spare pages are never

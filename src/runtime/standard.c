@@ -72,9 +72,9 @@ static NOINLINE void free_slowly(void *block, size_t size_class)
     dispatch_free(block);
 }
 
-static NOINLINE void free_large(void *block, struct run *run)
+static NOINLINE void free_large(void *block)
 {
-    heap_free_large(block, run);
+    heap_free_large(block);
 }
 
 void standard_free_other(void *block)
@@ -86,7 +86,7 @@ void standard_free_other(void *block)
     if (release)
         (heap_may_decay() ? dispatch_free_in_backend : release)(block);
     else if (size_class == CLASS_LARGE && PEEK(routing.classes_give_sizes))
-        free_large(block, page_map_run(block));
+        free_large(block);
     else if (size_class != CLASS_NONE && PEEK(routing.classes_give_sizes))
         heap_free(block);
     else if (UNLIKELY(!fast_free(&routing.standard, size_class, block)))

@@ -58,8 +58,8 @@ START_TEST(a_thread_may_use_leaves_that_another_has_just_added)
     EXPECT(pthread_create(&thread, NULL, cover, (void *)start) == 0);
     while (!LOAD_RELAXED(is_covered))
         sched_yield();
-    page_map_fill(start, GRANULES * GRANULE, CLASS_VACANT);
-    expect_range_has_class(start, CLASS_VACANT);
+    page_map_fill(start, GRANULES * GRANULE, CLASS_LARGE);
+    expect_range_has_class(start, CLASS_LARGE);
     EXPECT(pthread_join(thread, &covered) == 0 && covered == start);
     page_map_fill(start, GRANULES * GRANULE, CLASS_NONE);
 }

@@ -160,7 +160,8 @@ void world_advance_clock(uint32_t milliseconds)
 WRAPS(int, clock_gettime, (clockid_t clock, struct timespec *now))
 {
     uint64_t milliseconds = LOAD_RELAXED(fake_time);
-    if (milliseconds == 0)
+    /* Check times its tests by another clock. */
+    if (milliseconds == 0 || clock != CLOCK_MONOTONIC_COARSE)
         return real_clock_gettime(clock, now);
     *now = (struct timespec){(time_t)(milliseconds / 1000), (long)(milliseconds % 1000 * 1000000)};
     return 0;

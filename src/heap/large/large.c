@@ -84,7 +84,7 @@ static NOINLINE void *take_run(struct shard *shard, unsigned size_class, size_t 
     run->size_class = (uint8_t)size_class;
     run->flags |= (request.is_zeroed ? RUN_ZEROED : 0) | (is_suspect ? RUN_SUSPECT : 0) |
                   (request.room > 0 ? RUN_GROWN : 0);
-    page_map_set(block, size_class, run);
+    page_map_set_run(block, run);
     fills_note_taken(run, run->size);
     ADJUST(shard->handed_out, large_usable_size(run));
     bounds_unlock(shard, request.size);
@@ -144,7 +144,7 @@ ALWAYS_INLINE void release(struct run *run, enum renewal renewal, uint64_t unuse
         run->unused_since = unused_since;
         shard->parked = run;
     } else {
-        page_map_set_class(run->start, CLASS_VACANT);
+        page_map_set_run(run->start, NULL);
         if (renewal == PAGES_ZEROED)
             runs_give_clean(run);
     }

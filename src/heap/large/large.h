@@ -26,11 +26,8 @@ static inline size_t large_usable_size(const struct run *run)
 /* These accept any pointer. The first returns NULL unless a large block starts there. */
 static inline struct run *large_at(const void *pointer)
 {
-    size_t size_class = page_map_class(pointer);
-    if (size_class < CLASS_LARGE || size_class_has_spans(size_class))
-        return NULL;
-    struct run *run = page_map_run(pointer);
-    return PEEK(run->block) == pointer ? run : NULL;
+    struct run *run = page_map_class(pointer) == CLASS_LARGE ? page_map_run(pointer) : NULL;
+    return run && PEEK(run->block) == pointer ? run : NULL;
 }
 
 /* Aborts instead of returning NULL. */

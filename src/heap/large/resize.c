@@ -17,7 +17,6 @@ static size_t run_size_for(const struct run *run, size_t size, bool is_suspect)
 static void finish_and_unlock(struct run *run, size_t old_usable, size_t change)
 {
     run->size_class = CLASS_LARGE;
-    page_map_set(run->block, CLASS_LARGE, run);
     ADJUST(run->shard->handed_out, large_usable_size(run) - old_usable);
     bounds_unlock(run->shard, change);
 }
@@ -48,7 +47,7 @@ static void shrink(struct run *run, size_t size)
 static bool remap(struct run *run, size_t run_size)
 {
     struct shard *shard = run->shard;
-    page_map_set_class(run->block, CLASS_VACANT);
+    page_map_set_run(run->start, NULL);
     shard_unlock(shard);
     /* The kernel moves only one mapping at a time. */
     char *start =
@@ -64,6 +63,7 @@ static bool remap(struct run *run, size_t run_size)
         run->start = start;
         run->size = size;
     }
+    page_map_set_run(run->start, run);
     return start != NULL;
 }
 

@@ -111,7 +111,7 @@ static size_t purge_in(struct shard *shard, size_t wanted, struct purge_order *o
 static void keep_peak(struct shard *own, struct totals *totals, size_t growth, bool is_new_peak)
 {
     size_t owed = min_size(above_slack_at_peak(totals), growth);
-    if (owed == 0)
+    if (owed == 0 && above_slack_for_own_pages(totals, own) == 0)
         return;
     uint64_t now = os_milliseconds();
     struct purge_order cold = order_for(growth);
@@ -137,26 +137,26 @@ static void keep_peak(struct shard *own, struct totals *totals, size_t growth, b
         STORE_RELAXED(account.most_pinned, totals->resident);
 }
 
+/* Threads that take turns leave their memory behind, in a shard that is mostly free or for a thread
+ * that has just started. Other busy shards are left alone. */
 struct shard *bounds_lender(const struct shard *borrower, size_t size)
 {
     if (LOAD_RELAXED(account.leased) - borrower->lease < size || borrower->index == HUGE_SHARD)
         return NULL;
     struct totals totals = account_totals();
     totals.resident += size;
-    totals.history.peak = max_size(totals.history.peak, totals.history.live + size);
-    if (above_slack_at_peak(&totals) == 0)
+    if (above_slack_for_own_pages(&totals, borrower) == 0)
         return NULL;
-    bool takes_from_busy =
-        above_slack(&totals, policy_slack_max(&totals.history)) > borrower->dirty;
-    uint64_t now = os_milliseconds();
+    bool is_new = thread_is_younger_than(PAUSE_MS);
     struct shard *lender = NULL;
     size_t most = size - 1;
     FOR_EACH_SHARD(shard)
     {
-        if (shard != borrower && shard->index != HUGE_SHARD && PEEK(shard->dirty) > most &&
-            (takes_from_busy || shard_is_idle(shard, now))) {
+        size_t dirty = PEEK(shard->dirty);
+        if (shard != borrower && shard->index != HUGE_SHARD && dirty > most &&
+            (is_new || dirty / 4 > PEEK(shard->handed_out))) {
             lender = shard;
-            most = PEEK(shard->dirty);
+            most = dirty;
         }
     }
     return lender;

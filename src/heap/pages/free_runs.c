@@ -229,7 +229,7 @@ ALWAYS_INLINE char *first_place(const struct run *run, const struct run_request 
         return end;
     /* Another block may start in the run's first granule, or in its last. */
     char *start = align_pointer(run->start, request->align);
-    while (start < end && UNLIKELY(page_map_class(start) != CLASS_VACANT))
+    while (start < end && UNLIKELY(page_map_run(start)))
         start = align_pointer(start + 1, max_size(request->align, GRANULE));
     return start < end ? start : end;
 }
@@ -381,7 +381,7 @@ struct run *runs_settle_parked(struct shard *shard)
 {
     struct run *run = shard->parked;
     shard->parked = NULL;
-    page_map_set_class(run->start, CLASS_VACANT);
+    page_map_set_run(run->start, NULL);
     fills_note_freed(run);
     ADJUST(shard->dirty, -run->size);
     return runs_give_dirty(run, run->unused_since);

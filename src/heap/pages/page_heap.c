@@ -168,7 +168,7 @@ struct run *pages_take_with_faults(struct shard *shard, struct run_request reque
     if (wants_huge && dirt->clean > 0) {
         /* No other block may start in its granule while the lock is dropped. */
         POKE(run->block, NULL);
-        page_map_set(run->start, CLASS_LARGE, run);
+        page_map_set_run(run->start, run);
         put_on_huge_pages(run, dirt);
     }
     return run;

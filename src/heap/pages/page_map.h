@@ -14,11 +14,10 @@
 /* Linux hands out addresses above 48 bits only to callers that ask for them. */
 #define PAGE_MAP_LEAVES (sizeof(void *) > 4 ? (size_t)1 << 16 : 1)
 
-/* What a granule holds. The size classes follow. */
+/* What a granule holds. The size classes follow, for the granules of spans. */
 enum {
-    CLASS_NONE,   /* not the heap's memory; also, no class serves the request */
-    CLASS_VACANT, /* the heap's memory, where no live block starts */
-    CLASS_LARGE,  /* a large block that has no size class starts in the granule */
+    CLASS_NONE,  /* not the heap's memory; also, no class serves the request */
+    CLASS_LARGE, /* large blocks or free runs; also, the class of a block that has no size class */
     CLASS_FIRST,
 };
 
@@ -61,23 +60,23 @@ ALWAYS_INLINE size_t page_map_class(const void *address)
     return PEEK(page_map_leaf(address)->size_class[page_map_leaf_index(address)]);
 }
 
-/* Only for an address in a span, or in the granule where a large block starts. */
+/* The rest is for the heap's memory. This gives the span, or the large block that starts in the
+ * granule, or NULL. */
 ALWAYS_INLINE struct run *page_map_run(const void *address)
 {
     return ACQUIRE(page_map_leaf(address)->run[page_map_leaf_index(address)]);
 }
 
-/* These two are for one granule that is covered. */
-ALWAYS_INLINE void page_map_set_class(const void *address, unsigned size_class)
+ALWAYS_INLINE void page_map_set_run(const void *address, struct run *run)
 {
-    POKE(page_map_leaf(address)->size_class[page_map_leaf_index(address)], (uint8_t)size_class);
+    PUBLISH(page_map_leaf(address)->run[page_map_leaf_index(address)], run);
 }
 
+/* The classes of many regions share a cache line, so large blocks never change them. */
 ALWAYS_INLINE void page_map_set(const void *address, unsigned size_class, struct run *run)
 {
-    struct page_map_leaf *leaf = page_map_leaf(address);
-    PUBLISH(leaf->run[page_map_leaf_index(address)], run);
-    PUBLISH(leaf->size_class[page_map_leaf_index(address)], (uint8_t)size_class);
+    page_map_set_run(address, run);
+    PUBLISH(page_map_leaf(address)->size_class[page_map_leaf_index(address)], (uint8_t)size_class);
 }
 
 /* Makes it possible to enter a range. False if memory ran out. */
@@ -88,5 +87,5 @@ bool page_map_cover(const void *start, size_t size);
 struct page_map_leaf *page_map_spare_leaf(void);
 void page_map_cover_with(const void *address, struct page_map_leaf *spare);
 
-/* Gives CLASS_NONE or CLASS_VACANT to the covered granules that lie wholly inside the range. */
+/* Gives CLASS_NONE or CLASS_LARGE to the covered granules that lie wholly inside the range. */
 void page_map_fill(const void *start, size_t size, unsigned size_class);

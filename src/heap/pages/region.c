@@ -1,14 +1,12 @@
 #include "heap/pages/region.h"
 
 #include "backend/backend.h"
-#include "heap/pages/page_map.h"
+#include "heap/pages/shard.h"
 
 #include <errno.h>
 #include <string.h>
 
 struct regions regions = {.address_limit = SIZE_MAX, .huge_page_size = 2 * MIB};
-
-THREAD_LOCAL uint64_t avoids_jemalloc_until;
 
 static atomic_size_t held_mapped;
 static atomic_size_t held_from_backend;
@@ -34,7 +32,7 @@ bool region_may_be_mapped(void)
 
 bool region_avoids_backend(void)
 {
-    return backend.allocate_lasting && os_milliseconds() < avoids_jemalloc_until;
+    return backend.allocate_lasting && thread_is_younger_than(COLD_MS);
 }
 
 static bool needs_mapping(enum region_use use)
@@ -108,7 +106,7 @@ bool region_obtain(struct region *region, size_t size, enum region_use use)
         region_release(region);
         return false;
     }
-    page_map_fill(region->base, size, CLASS_VACANT);
+    page_map_fill(region->base, size, CLASS_LARGE);
     if (region->is_on_huge_pages) {
         os_advise_huge_pages(region->base, size, true);
         ADD_RELAXED(regions.bytes_advised, size);
@@ -167,7 +165,7 @@ char *region_remap(struct region *region, char *start, size_t size)
     }
     page_map_cover_with(start, spare);
     page_map_cover(region->base, region->size);
-    page_map_fill(region->base, region->size, CLASS_VACANT);
+    page_map_fill(region->base, region->size, CLASS_LARGE);
     return base ? start : NULL;
 }
 

@@ -38,9 +38,8 @@ extern HIDDEN struct regions {
 } regions;
 
 /* jemalloc corrupts its list of threads if one first calls it from the last round of key
- * destructors, which a thread cannot tell that it is in. So a thread that is young, or is ending,
- * neither obtains nor releases its regions until this time. */
-extern HIDDEN THREAD_LOCAL uint64_t avoids_jemalloc_until;
+ * destructors, which a thread cannot tell that it is in. So a young thread, and one that is ending,
+ * neither obtains nor releases its regions. */
 bool region_avoids_backend(void);
 
 /* Whether the backend's memory is so like a mapping of our own that one may stand in for it. */
@@ -60,7 +59,7 @@ bool region_returns_to_backends_heap(const struct region *region);
 
 bool region_can_remap(const struct region *region, const char *start);
 /* For a region that is one run, from `start`: grows that to `size` or more, and returns its new
- * start. The granule of that is vacant in the page map, and so are the others unless memory ran
+ * start. The granule of that is in the page map, and so are the others unless memory ran
  * out. On failure it returns NULL. */
 char *region_remap(struct region *region, char *start, size_t size);
 

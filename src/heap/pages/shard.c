@@ -2,6 +2,7 @@
 
 struct shard *_Atomic shards[HUGE_SHARD + 1];
 atomic_uint shards_end;
+THREAD_LOCAL uint64_t thread_born_at;
 
 struct shard *shard_create_and_lock(unsigned index)
 {

@@ -108,6 +108,15 @@ static inline bool shard_is_idle(const struct shard *shard, uint64_t now)
     return PEEK(shard->active_at) + COLD_MS <= now;
 }
 
+/* When this thread first needed a shard. It is 0 for the main thread, and UINT64_MAX once a thread
+ * is ending. */
+extern HIDDEN THREAD_LOCAL uint64_t thread_born_at;
+
+static inline bool thread_is_younger_than(uint64_t milliseconds)
+{
+    return thread_born_at > 0 && thread_born_at > os_milliseconds() - milliseconds;
+}
+
 extern HIDDEN const struct gauge_term shard_out_term;
 extern HIDDEN const struct gauge_term shard_kept_term;
 

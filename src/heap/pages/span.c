@@ -126,8 +126,8 @@ void span_destroy(struct run *span)
     if (span->clean_pages)
         count_as_resident(span, span_page_shift(span), UINT64_MAX);
     metadata_free(&span->shard->records, span->free_blocks, bitmap_size(span));
-    for (size_t offset = GRANULE; offset < span->size; offset += GRANULE)
-        page_map_set_class(span->start + offset, CLASS_VACANT);
+    for (size_t offset = 0; offset < span->size; offset += GRANULE)
+        page_map_set(span->start + offset, CLASS_LARGE, NULL);
     span->state = RUN_TAKEN;
 }
 

@@ -12,12 +12,6 @@ static void count_blocks(struct shard *shard, unsigned size_class, size_t change
     ADJUST(shard->handed_out, bytes);
 }
 
-static void give_run(struct run *run, uint64_t unused_since)
-{
-    page_map_set_class(run->start, CLASS_VACANT);
-    runs_give_dirty(run, unused_since);
-}
-
 /* With the lock held. Returns the shard that is then locked, and has a span with a free block. If
  * memory ran out, it returns NULL and holds no lock. */
 static NOINLINE struct shard *add_span(struct shard *own, unsigned size_class)
@@ -36,7 +30,8 @@ static NOINLINE struct shard *add_span(struct shard *own, unsigned size_class)
     struct list *spans = &shard->centrals[size_class].spans;
     /* A lender may still have the span that the previous refill made there. */
     if ((shard != own && spans->first) || !span_create(span, &dirt)) {
-        give_run(span, os_milliseconds());
+        page_map_set_run(span->start, NULL);
+        runs_give_dirty(span, os_milliseconds());
         if (spans->first)
             return shard;
         bounds_unlock(shard, 0);
@@ -100,7 +95,7 @@ ALWAYS_INLINE size_t give_to_span(struct run *span, void *const *blocks, size_t 
             fills_note_freed(span);
         }
         span_destroy(span);
-        give_run(span, unused_since);
+        runs_give_dirty(span, unused_since);
     } else if (!span->is_aging && (span->free_count + 2U) * block_size > 4 * KIB) {
         runs_start_aging(span, unused_since);
     }
@@ -133,8 +128,8 @@ void central_give(unsigned size_class, void **blocks, size_t count, uint64_t unu
 bool central_holds(unsigned size_class, const void *block)
 {
     struct run *span = page_map_run(block);
-    if (!shard_lock(span->shard))
-        return false;
+    if (!span || !shard_lock(span->shard))
+        return !span;
     bool holds = page_map_class(block) != size_class || span_holds(span, block);
     shard_unlock(span->shard);
     return holds;

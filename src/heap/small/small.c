@@ -51,17 +51,17 @@ void *small_refill(unsigned size_class, size_t wanted, size_t zeroed_size)
 static COLD void check_marked_block(unsigned size_class, const void *block)
 {
     for (int looks = 0; looks < 2; looks++) {
-        if (page_map_class(block) != size_class || thread_any_cache_holds(size_class, block) ||
-            (size_class_has_spans(size_class) && central_holds(size_class, block)))
+        if (thread_any_cache_holds(size_class, block) ||
+            (size_class_has_spans(size_class) ? central_holds(size_class, block)
+                                              : !large_at(block)))
             message_abort(DOUBLE_FREE, block);
     }
 }
 
 void small_check_live(unsigned size_class, const void *block)
 {
-    if (!size_class_has_spans(size_class))
-        large_find(block);
-    else if (UNLIKELY(!span_has_block_at(page_map_run(block), block)))
+    if (size_class_has_spans(size_class) &&
+        UNLIKELY(!span_has_block_at(page_map_run(block), block)))
         message_abort(NOT_A_BLOCK, block);
     if (UNLIKELY(mark_read(block) == mark_for(block)))
         check_marked_block(size_class, block);

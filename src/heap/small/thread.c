@@ -2,7 +2,6 @@
 
 #include "base/libc_calls.h"
 #include "base/os.h"
-#include "heap/pages/region.h"
 #include "heap/small/reclaim.h"
 
 #include <errno.h>
@@ -48,7 +47,7 @@ static void on_thread_exit(void *value)
     is_without_cache = true;
     self = NULL;
     thread_cache = &no_cache;
-    avoids_jemalloc_until = UINT64_MAX;
+    thread_born_at = UINT64_MAX;
     /* A thread that takes its place is likely to do the same work, so the budget stays. */
     cache_empty(&thread->cache, thread->cache.budget, os_milliseconds());
     lock_acquire(&spares.lock);
@@ -86,7 +85,7 @@ static void begin_life(struct thread *thread)
 
 unsigned thread_choose_shard(void)
 {
-    avoids_jemalloc_until = os_is_single_threaded() ? 0 : os_milliseconds() + COLD_MS;
+    thread_born_at = os_is_single_threaded() ? 0 : os_milliseconds();
     thread_shard_plus_one = ADD_RELAXED(shards_chosen, 1) % shard_count + 1;
     return thread_shard_plus_one - 1;
 }
