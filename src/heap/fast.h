@@ -51,8 +51,9 @@ ALWAYS_INLINE void *heap_allocate_large(size_t size, size_t align)
 ALWAYS_INLINE void heap_free_large(void *block)
 {
     struct run *run = page_map_run(block);
-    if (LIKELY(run && run->block == block) && run->size_class == CLASS_LARGE)
+    bool is_block = LIKELY(run && run->block == block);
+    if (is_block && run->size_class == CLASS_LARGE)
         large_free(run, upkeep_now(0));
-    else
+    else if (!is_block || !heap_push_block(run->size_class, block))
         heap_free(block);
 }

@@ -39,7 +39,7 @@ static inline bool policy_may_advise(const struct history *history, size_t resid
  * peaks. */
 static inline size_t policy_slack_at_peak(const struct history *history)
 {
-    return history->peak / 32 + min_size(history->peak / 4, 2 * MIB);
+    return history->peak / 256 + min_size(history->peak / 4, 2 * MIB);
 }
 
 /* The contract says 1.10 and 16 MiB. The rest is for records, and for growth between checks. */
@@ -118,8 +118,13 @@ static inline int32_t policy_frees_between_ticks(size_t kept)
 /* ---- Thread caches. Each has a budget for all its bins, which halves at each sweep. ---- */
 
 #define FIRST_BUDGET (16 * KIB)
-/* The budget doubles when it has kept so many misses from growing their bins. */
-#define MISSES_TO_DOUBLE 128
+
+/* The budget doubles when it has kept so many misses from growing their bins. So it stays big only
+ * while misses would cost a noticeable share of the thread's time. */
+static inline size_t policy_misses_to_double(size_t budget)
+{
+    return max_size(128, budget / 256);
+}
 
 /* The contract lets a busy thread have this much on top. */
 #define BUSY_BUDGET (256 * KIB)

@@ -70,6 +70,7 @@ void upkeep_do_what_is_due(uint64_t now)
         POKE(cache->ticked_at, now);
         if (now - cache->swept_at >= CACHE_SWEEP_MS) {
             cache->swept_at = now;
+            cache->misses_over_budget /= 2;
             cache_empty(cache, cache->budget / 2, earlier);
         }
     }

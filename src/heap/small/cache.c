@@ -132,6 +132,7 @@ static void resize_bin(struct cache *cache, unsigned size_class, size_t capacity
 static COLD void double_budget(struct cache *cache)
 {
     size_t wanted = 2 * cache->budget;
+    cache->misses_over_budget = 0;
     struct shard *shard = lock_if_open(cache);
     if (!shard)
         return;
@@ -153,7 +154,7 @@ static void note_miss(struct cache *cache, unsigned size_class, enum bin_miss mi
         return;
     if (cache->capacity_bytes + cost_of(size_class, capacity - bin->capacity) <= cache->budget)
         resize_bin(cache, size_class, capacity);
-    else if (++cache->misses_over_budget % MISSES_TO_DOUBLE == 0)
+    else if (++cache->misses_over_budget >= policy_misses_to_double(cache->budget))
         double_budget(cache);
 }
 
