@@ -26,7 +26,7 @@ struct history {
  */
 static inline bool policy_may_advise(const struct history *history, size_t resident)
 {
-    return history->live > 8 * MIB || resident > 16 * MIB;
+    return history->live > 8 * MIB || resident > 12 * MIB;
 }
 
 /* ---- Rule 1, the peak. Only taking clean pages adds to what is resident, so it is checked then.
