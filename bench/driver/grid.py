@@ -19,6 +19,8 @@ COST_MAX = 1.25
 # For a pattern that frees more than the heap may keep, which glibc may.
 COST_BEYOND_REST_MAX = 1.5
 REST = 64 * MIB
+# A known exception, which docs/performance.md explains: one untouched block that grows in place.
+COST_OF_BARE_GROWTH_MAX = 3
 # Of the instructions for each block, at ten times the blocks or threads. A walk would give 10.
 GROWTH_MAX = 2
 # realloc copies a block of up to this size from one size class to another.
@@ -41,6 +43,8 @@ class Row:
         pattern = self.pattern
         if pattern.call.startswith("realloc") and pattern.size // 2 <= CLASS_SIZE_MAX:
             return float("inf")
+        if pattern.call == "realloc-up" and pattern.touch == "first" and pattern.live == 1:
+            return COST_OF_BARE_GROWTH_MAX
         is_beyond_rest = pattern.blocks_at_once() * pattern.addresses_per_block() > REST
         return COST_BEYOND_REST_MAX if is_beyond_rest else COST_MAX
 
