@@ -22,8 +22,8 @@ void *heap_allocate(size_t size, size_t align, unsigned flags)
     struct cache *cache = thread_own_cache();
     size_t wanted = cache ? cache_prepare_refill(cache, size_class) : 1;
     /* A run gains nothing from a class while there is no bin to keep it in. */
-    if (!size_class_has_spans(size_class) && thread_cache->bins[size_class].capacity == 0 &&
-        zeroed_size == 0)
+    bool has_bin = cache && cache->bins[size_class].capacity > 0;
+    if (!size_class_has_spans(size_class) && !has_bin && zeroed_size == 0)
         return heap_allocate_large(size, align);
     upkeep_now(SHORT_GAP);
     block = small_refill(size_class, wanted, zeroed_size);

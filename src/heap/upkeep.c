@@ -11,16 +11,11 @@ THREAD_LOCAL struct ticks ticks;
 
 /* ---- Decay ---- */
 
-static bool holds_anything(const struct shard *shard)
-{
-    return PEEK(shard->dirty_list.first) || PEEK(shard->empty_regions.first) ||
-           PEEK(shard->caches.first) || PEEK(shard->lease) > 0;
-}
-
-static void purge_shard(struct shard *shard, struct purge_order *order)
+/* Returns whether the shard has more that may decay. */
+static bool purge_shard(struct shard *shard, struct purge_order *order)
 {
     if (!shard_lock(shard))
-        return;
+        return false;
     purge_dirty(shard, order);
     /* These hold no page, so they do not count against what is wanted. */
     size_t wanted = order->wanted;
@@ -29,7 +24,9 @@ static void purge_shard(struct shard *shard, struct purge_order *order)
     /* One that is short of a lease would only have to take it back from the others. */
     if (shard->over_lease_at < order->unused_before)
         account_set_lease(shard, min_size(shard->dirty, shard->lease), SIZE_MAX);
+    bool has_more = shard->dirty_list.first || shard->empty_regions.first || shard->parked;
     shard_unlock(shard);
+    return has_more;
 }
 
 /* A busy shard's own threads look after it, so that no other thread writes to it. */
@@ -47,12 +44,10 @@ static COLD void decay(const struct shard *own, uint64_t now)
     bool has_more = false;
     FOR_EACH_SHARD(shard)
     {
-        if (holds_anything(shard) && (shard == own || shard_is_idle(shard, now))) {
+        bool is_visited = shard == own || shard_is_idle(shard, now);
+        if (is_visited)
             reclaim_from_sleepers(shard, now > COLD_MS ? now - COLD_MS : 0, &for_caches);
-            purge_shard(shard, &order);
-        }
-        has_more |= PEEK(shard->dirty) > 0 || PEEK(shard->dirty_list.first) ||
-                    PEEK(shard->empty_regions.first);
+        has_more |= !is_visited || purge_shard(shard, &order);
     }
     ticks.is_behind = order.effort == 0 || for_caches.effort == 0;
     has_more = (has_more && order.wanted > 0) || LOAD_RELAXED(account.cached) > 0;

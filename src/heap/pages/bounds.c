@@ -14,7 +14,7 @@ static struct purge_order order_for(size_t own_size)
 static void purge_down_to_lease(struct shard *shard, size_t margin, struct purge_order *order)
 {
     if (shard->dirty > shard->lease) {
-        shard->over_lease_at = os_milliseconds();
+        POKE(shard->over_lease_at, os_milliseconds());
         order->wanted = shard->dirty - shard->lease + min_size(margin, shard->lease / 2);
         purge_dirty(shard, order);
     }

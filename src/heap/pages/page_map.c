@@ -2,8 +2,6 @@
 
 #include "heap/pages/metadata.h"
 
-#include <string.h>
-
 struct page_map page_map;
 
 /* Leaves that turned out not to be needed. Several threads may each be holding one. */
@@ -56,12 +54,11 @@ bool page_map_cover(const void *start, size_t size)
 void page_map_fill(const void *start, size_t size, unsigned size_class)
 {
     uintptr_t end = round_down((uintptr_t)start + size, GRANULE);
-    for (uintptr_t address = round_up((uintptr_t)start, GRANULE); address < end;) {
+    for (uintptr_t address = round_up((uintptr_t)start, GRANULE); address < end;
+         address += GRANULE) {
         const void *granule = (const void *)address;
-        size_t first = page_map_leaf_index(granule);
-        size_t count = min_size((end - address) / GRANULE, LEAF_GRANULES - first);
         if (is_covered(granule))
-            memset(page_map_leaf(granule)->size_class + first, (int)size_class, count);
-        address += count * GRANULE;
+            POKE(page_map_leaf(granule)->size_class[page_map_leaf_index(granule)],
+                 (uint8_t)size_class);
     }
 }
