@@ -113,7 +113,10 @@ __attribute__((no_sanitize("address"))) bool os_purge_and_check(void *start, siz
 {
     volatile char *last = (char *)start + size - 1;
     *last = 1;
-    return os_purge(start, size) && *last == 0;
+    bool is_zeroed = os_purge(start, size) && *last == 0;
+    if (!is_zeroed)
+        *last = 0;
+    return is_zeroed;
 }
 
 void os_advise_huge_pages(void *start, size_t size, bool are_wanted)

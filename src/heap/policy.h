@@ -48,8 +48,8 @@ static inline size_t policy_slack_max(const struct history *history)
     return history->peak / 12 + 14 * MIB;
 }
 
-/* Only above that does a shard touch the pages of a busy one, which slows that shard's threads. So
- * where other shards hold much, each purges its own warm pages a good way earlier. */
+/* Only above policy_slack_max does a shard touch the pages of a busy one, which slows that shard's
+ * threads. So where other shards hold much, each purges its own warm pages a good way earlier. */
 static inline size_t policy_slack_for_own_pages(const struct history *history, size_t in_others)
 {
     return policy_slack_max(history) - min_size(in_others / 2, policy_slack_max(history) / 8 * 5);
@@ -119,7 +119,7 @@ static inline int32_t policy_frees_between_ticks(size_t kept)
 
 #define FIRST_BUDGET (16 * KIB)
 
-/* The budget doubles when it has kept so many misses from growing their bins. So it stays big only
+/* The budget doubles after so many misses whose bins could not grow within it. So it stays big only
  * while misses would cost a noticeable share of the thread's time. */
 static inline size_t policy_misses_to_double(size_t budget)
 {
@@ -205,6 +205,13 @@ static inline bool policy_looks_into_block(unsigned frees_since_filled_one)
 static inline bool policy_is_remappable(size_t size, size_t floor)
 {
     return size >= REMAPS_FROM && size > floor;
+}
+
+/* A block that shrinks takes its region along if most of that would lie unused. Under `ulimit -v`
+ * it always does, since the host may need the addresses. */
+static inline bool policy_shrinks_region(size_t region_size, size_t size, size_t address_limit)
+{
+    return size < region_size / 4 || address_limit != SIZE_MAX;
 }
 
 /* With some room to spare, a block that grows in small steps rarely needs more. */

@@ -19,9 +19,10 @@ static bool purge_shard(struct shard *shard, struct purge_order *order)
     purge_dirty(shard, order);
     /* These hold no page, so they do not count against what is wanted. */
     size_t wanted = order->wanted;
+    order->wanted = SIZE_MAX;
     purge_empty_regions(shard, order);
     order->wanted = wanted;
-    /* One that is short of a lease would only have to take it back from the others. */
+    /* A shard that has lately outgrown its lease keeps it, as it would soon ask for it again. */
     if (shard->over_lease_at < order->unused_before)
         account_set_lease(shard, min_size(shard->dirty, shard->lease), SIZE_MAX);
     bool has_more = shard->dirty_list.first || shard->empty_regions.first || shard->parked;
@@ -91,7 +92,9 @@ void upkeep_do_what_is_due(uint64_t now)
 static int32_t widen_gap(void)
 {
     int32_t gap = ticks.gap;
-    int32_t most = policy_frees_between_ticks(LOAD_RELAXED(account.leased));
+    const struct shard *own = shards[thread_shard()];
+    size_t kept = own ? excess_over(PEEK(own->resident), PEEK(own->handed_out)) : 0;
+    int32_t most = policy_frees_between_ticks(max_size(kept, LOAD_RELAXED(account.leased)));
     ticks.gap = gap < most / 2 ? 2 * gap + 1 : most;
     return gap;
 }
@@ -127,9 +130,15 @@ static bool purge_all(bool may_advise)
     /* A cache may hold blocks of any shard, so all caches come first. */
     FOR_EACH_SHARD(shard)
     reclaim_from_sleepers(shard, UINT64_MAX, &order);
+    bool has_purged = false;
     FOR_EACH_SHARD(shard)
-    purge_shard(shard, &order);
-    return order.wanted != SIZE_MAX || regions_held() < held;
+    {
+        /* Other threads may free as fast as we purge, so what is there now sets the bound. */
+        size_t wanted = order.wanted = PEEK(shard->resident) + 1;
+        purge_shard(shard, &order);
+        has_purged |= order.wanted != wanted;
+    }
+    return has_purged || regions_held() < held;
 }
 
 bool heap_trim(void)

@@ -78,6 +78,37 @@ START_TEST(memory_decays_after_a_sleep_of_any_length)
     }
 }
 
+START_TEST(free_pages_of_spans_decay_after_a_busy_spell)
+{
+    enum { COUNT = 60000 };
+    fill(COUNT, KIB);
+    for (size_t i = 0; i < COUNT; i++) {
+        if (i % 64 != 0)
+            free(blocks[i]);
+    }
+    for (size_t turn = 0; turn < 1050; turn++)
+        free(malloc(32));
+    for (size_t turn = 0; turn < 40; turn++) {
+        world_advance_clock(100);
+        free(malloc(32));
+    }
+    if (getpagesize() == 4 * KIB)
+        EXPECT_BELOW(heap_usage().kept, 8 * MIB);
+}
+
+START_TEST(what_is_kept_falls_with_what_is_live)
+{
+    world_advance_clock(0);
+    for (size_t round = 0; round < 3; round++)
+        free(malloc(200 * MIB));
+    void *first = ALIGNED(malloc(600 * MIB), MALLOC_ALIGN);
+    void *second = ALIGNED(malloc(170 * MIB), MALLOC_ALIGN);
+    ALIGNED(malloc(230 * MIB), MALLOC_ALIGN);
+    free(first);
+    free(second);
+    EXPECT_BELOW(heap_usage().kept, 115 * MIB);
+}
+
 START_TEST(a_kernel_without_huge_pages_is_not_asked_for_any)
 {
     EXPECT(prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0) == 0);
@@ -89,4 +120,5 @@ START_TEST(a_kernel_without_huge_pages_is_not_asked_for_any)
 
 SUITE(costs, a_scratch_buffer_needs_none, a_teardown_in_random_order_purges_whole_spans,
       no_call_pays_for_all_the_scattered_pages, memory_decays_after_a_sleep_of_any_length,
+      free_pages_of_spans_decay_after_a_busy_spell, what_is_kept_falls_with_what_is_live,
       a_kernel_without_huge_pages_is_not_asked_for_any)

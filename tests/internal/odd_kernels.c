@@ -39,6 +39,19 @@ START_TEST(calloc_zeroes_what_an_ignored_purge_left)
     EXPECT(world_failures_so_far() > 0);
 }
 
+START_TEST(a_refused_purge_leaves_no_trace_in_a_span)
+{
+    void *blocks[4];
+    for (size_t i = 0; i < COUNT_OF(blocks); i++)
+        blocks[i] = ALIGNED(malloc(KIB), MALLOC_ALIGN);
+    for (size_t i = 1; i < COUNT_OF(blocks); i++)
+        free(blocks[i]);
+    world_plan_failures(RESOURCE_MADVISE, 0, SIZE_MAX);
+    malloc_trim(0);
+    for (size_t i = 0; i < 60; i++)
+        EXPECT(is_all_zero(ALIGNED(calloc(1, KIB), MALLOC_ALIGN), KIB));
+}
+
 /* The heap maps over pages only to end the settings that a program has left on them. */
 static void free_protected_blocks(unsigned oddities)
 {
@@ -69,4 +82,4 @@ START_TEST(a_hole_that_stays_is_never_handed_out)
 }
 
 SUITE(odd_kernels, a_hole_from_a_failed_mapping_is_filled, a_hole_that_stays_is_never_handed_out,
-      calloc_zeroes_what_an_ignored_purge_left)
+      calloc_zeroes_what_an_ignored_purge_left, a_refused_purge_leaves_no_trace_in_a_span)

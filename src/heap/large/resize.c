@@ -21,26 +21,11 @@ static void finish_and_unlock(struct run *run, size_t old_usable, size_t change)
     bounds_unlock(run->shard, change);
 }
 
-static void shrink(struct run *run, size_t size)
+/* With the lock held. `free` is how much is free behind the run. */
+static bool can_remap(const struct run *run, size_t free, size_t align)
 {
-    size_t usable = large_usable_size(run);
-    size_t kept = run_size_for(run, size, run->flags & RUN_SUSPECT);
-    enum renewal renewal =
-        page_settings_end(run, run->start + kept - page_settings_witness_size(run));
-    if ((run->flags & RUN_LOST) || !shard_lock(run->shard))
-        return;
-    if (runs_have_descriptors(run->shard)) {
-        struct run *tail = runs_split_back(run, run->size - kept);
-        tail->flags = run->flags & (RUN_ZEROED | RUN_FRESH);
-        if (renewal == PAGES_ZEROED) {
-            runs_give_clean(tail);
-        } else {
-            fills_look(tail, tail->start, tail->size);
-            fills_note_freed(tail);
-            runs_give_dirty(tail, os_milliseconds());
-        }
-    }
-    finish_and_unlock(run, usable, usable - size);
+    return !run->before && run_end(run) + free == region_end(run->region) &&
+           align <= os_page_size() && region_can_remap(run->region, run->start);
 }
 
 /* With the lock held, which it drops meanwhile. The run must start a region whose rest is free. */
@@ -67,6 +52,46 @@ static bool remap(struct run *run, size_t run_size)
     return start != NULL;
 }
 
+/* What a block leaves of its own region could never hold another one like it. */
+static void shrink_region(struct run *run, size_t size, size_t align)
+{
+    size_t usable = large_usable_size(run);
+    if (!policy_shrinks_region(run->region->size, size, regions.address_limit) ||
+        !shard_lock(run->shard))
+        return;
+    runs_settle(run->shard);
+    size_t free = runs_free_behind(run, SIZE_MAX);
+    if (can_remap(run, free, align) && runs_have_descriptors(run->shard)) {
+        runs_extend(run, free, &(struct dirt){0});
+        remap(run, run_size_for(run, size, true));
+    }
+    finish_and_unlock(run, usable, 0);
+}
+
+static void shrink(struct run *run, size_t size, size_t align)
+{
+    if (run->size >= REMAPS_FROM)
+        shrink_region(run, size, align);
+    size_t usable = large_usable_size(run);
+    size_t kept = run_size_for(run, size, run->flags & RUN_SUSPECT);
+    enum renewal renewal =
+        page_settings_end(run, run->start + kept - page_settings_witness_size(run));
+    if ((run->flags & RUN_LOST) || !shard_lock(run->shard))
+        return;
+    if (kept < run->size && runs_have_descriptors(run->shard)) {
+        struct run *tail = runs_split_back(run, run->size - kept);
+        tail->flags = run->flags & (RUN_ZEROED | RUN_FRESH);
+        if (renewal == PAGES_ZEROED) {
+            runs_give_clean(tail);
+        } else {
+            fills_look(tail, tail->start, tail->size);
+            fills_note_freed(tail);
+            runs_give_dirty(tail, os_milliseconds());
+        }
+    }
+    finish_and_unlock(run, usable, usable - size);
+}
+
 /* A block that the program has filled, and that grows by a modest factor, will be filled again. */
 static bool growth_will_be_filled(struct run *run, size_t usable, size_t size)
 {
@@ -90,17 +115,15 @@ static bool grow(struct run *run, size_t size, size_t align)
     runs_settle(shard);
     size_t free = runs_have_descriptors(shard) ? runs_free_behind(run, wanted) : 0;
     bool fits = free >= needed;
-    bool may_remap = !fits && !run->before && align <= os_page_size() &&
-                     run_end(run) + free == region_end(run->region) &&
-                     region_can_remap(run->region, run->start);
-    if (!fits && !may_remap) {
+    if (!fits && !can_remap(run, free, align)) {
         shard_unlock(shard);
         return false;
     }
     struct dirt dirt = {0};
     runs_extend(run, min_size(free, wanted), &dirt);
     size_t extended = run->size;
-    fits = fits || remap(run, old_size + wanted);
+    fits =
+        fits || remap(run, old_size + wanted) || (needed < wanted && remap(run, old_size + needed));
     dirt.clean += run->size - extended;
     pages_note_clean(run, run->size - old_size, &dirt);
     fills_note_taken(run, run->size - old_size);
@@ -111,24 +134,25 @@ static bool grow(struct run *run, size_t size, size_t align)
     return fits;
 }
 
-static void count_as_handed_out(struct shard *shard, size_t change)
+/* The change may be negative. */
+static void count_as_live(struct shard *shard, size_t change)
 {
     if (shard_lock(shard)) {
         ADJUST(shard->handed_out, change);
+        ADJUST(shard->resident, change);
         shard_unlock(shard);
     }
 }
 
-/* The old pages go back as the new ones fill, so the two blocks never add up, in the peak either.
- */
+/* The old pages go back as the new ones fill, so the old block is left out of the peak. */
 static void *move(struct run *run, size_t size, size_t align, unsigned flags, unsigned shard)
 {
     size_t usable = large_usable_size(run);
     size_t roomy = size > usable ? policy_grown_size(usable, size) : size;
     bool is_zero = false;
-    count_as_handed_out(run->shard, -usable);
+    count_as_live(run->shard, -usable);
     char *moved = large_allocate(shard, CLASS_LARGE, roomy, align, flags, &is_zero);
-    count_as_handed_out(run->shard, usable);
+    count_as_live(run->shard, usable);
     if (!moved)
         return NULL;
     UNPOISON(run->block, usable);
@@ -155,7 +179,7 @@ void *large_resize(struct run *run, size_t size, size_t align, unsigned flags, u
         if (shrinks && has_class && size <= SMALL_MAX)
             return NULL;
         if (shrinks)
-            shrink(run, size);
+            shrink(run, size, align);
         if (shrinks || grow(run, size, align)) {
             UNPOISON(run->block, size);
             POISON(run->block + size, large_usable_size(run) - size);

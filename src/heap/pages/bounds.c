@@ -64,6 +64,9 @@ static void keep_rest(struct shard *shard, const struct history *history, size_t
     }
     account_set_lease(shard, wanted, dirty_max);
     purge_down_to_lease(shard, margin, &order);
+    /* A lease above REST stands only while much is live, so the next big free must check again. */
+    if (shard->lease > max_size(shard->dirty + margin, REST))
+        account_set_lease(shard, shard->dirty + margin, dirty_max);
 }
 
 bool bounds_lease_more(struct shard *shard, size_t more)

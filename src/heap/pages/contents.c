@@ -28,7 +28,7 @@ bool contents_look_filled(const char *start, size_t size)
     for (size_t sample = SAMPLES; sample > 0; sample--) {
         /* Thirteenths keep the samples off the round offsets that sparse use is likely to touch. */
         size_t offset = round_down(size / 13 * 3 * sample, CHUNK);
-        if (chunk_is_zero(align_pointer((char *)start, CHUNK) + offset))
+        if (chunk_is_zero(start + min_size(offset + -(uintptr_t)start % CHUNK, size - CHUNK)))
             return false;
     }
     return true;

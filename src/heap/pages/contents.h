@@ -6,8 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Whether a few sampled pages all hold data. It may read two pages beyond a range of under 64 KiB.
- */
+/* Whether a few sampled pages all hold data. The size is at least 4 KiB. */
 bool contents_look_filled(const char *start, size_t size);
 
 /* As memset and memcpy, but they write no zeros over zeros. */

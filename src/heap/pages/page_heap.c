@@ -160,7 +160,11 @@ struct run *pages_take_with_faults(struct shard *shard, struct run_request reque
         run = runs_take_clean(shard, &request, dirt);
     if (!run && add_region(shard, &request, use_for(shard, &request, room > 0, wants_huge)))
         run = runs_take_clean(shard, &request, dirt);
-    if (!run) {
+    /* When no region can be had, any place will do. */
+    request.leads_region = false;
+    request.room = 0;
+    if (!run && !(run = runs_take_dirty(shard, &request, dirt)) &&
+        !(run = runs_take_clean(shard, &request, dirt))) {
         shard_unlock(shard);
         return NULL;
     }

@@ -60,7 +60,7 @@ static struct run *cut_part_to_purge(struct run *run, size_t wanted)
 {
     uint64_t now = os_milliseconds();
     size_t huge = regions.huge_page_size;
-    bool is_warm = run->unused_since + COLD_MS > now && wanted < SIZE_MAX / 2;
+    bool is_warm = run->unused_since + COLD_MS > now && wanted < run->shard->resident;
     bool spares_edges = is_warm && PEEK(run->region->has_had_huge_pages) &&
                         align_pointer(run->start, huge) + huge <= run_end(run);
     size_t unit = spares_edges ? huge : os_page_size();

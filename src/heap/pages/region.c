@@ -144,7 +144,7 @@ char *region_remap(struct region *region, char *start, size_t size)
     if (!spare)
         return NULL;
     size_t offset = (size_t)(start - region->base);
-    size_t old_size = (size_t)(region_end(region) - start);
+    size_t kept = min_size((size_t)(region_end(region) - start), size);
     size = round_up(offset + size + 2 * GRANULE, GRANULE);
     /* Newer kernels keep huge pages whole when they move a multiple of their size. */
     size = size >= 8 * regions.huge_page_size ? round_up(size, regions.huge_page_size) : size;
@@ -161,7 +161,7 @@ char *region_remap(struct region *region, char *start, size_t size)
         /* libc copies a block that the kernel refuses to move, perhaps to another offset. */
         start = align_pointer(base + offset, os_page_size());
         if (start != base + offset)
-            memmove(start, base + offset, old_size);
+            memmove(start, base + offset, kept);
     }
     page_map_cover_with(start, spare);
     page_map_cover(region->base, region->size);

@@ -58,7 +58,7 @@ char *region_end(const struct region *region);
 bool region_returns_to_backends_heap(const struct region *region);
 
 bool region_can_remap(const struct region *region, const char *start);
-/* For a region that is one run, from `start`: grows that to `size` or more, and returns its new
+/* For a region that is one run, from `start`: resizes that to `size` or more, and returns its new
  * start. The granule of that is in the page map, and so are the others unless memory ran
  * out. On failure it returns NULL. */
 char *region_remap(struct region *region, char *start, size_t size);

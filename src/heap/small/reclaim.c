@@ -84,7 +84,7 @@ static size_t fence_sleepers(struct shard *shard, uint64_t idle_before, struct c
 {
     size_t count = 0;
     struct link *last = shard->caches.last;
-    /* A busy cache goes to the back, so that each call starts with those it has not seen. Only so
+    /* A busy cache goes to the back, so that the next call starts with those not seen yet. Only so
      * many threads can be busy as get a processor. */
     while (last && count < SLEEPERS_AT_ONCE) {
         struct cache *cache = cache_at(shard->caches.first);

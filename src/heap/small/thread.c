@@ -1,5 +1,6 @@
 #include "heap/small/thread.h"
 
+#include "base/fence.h"
 #include "base/libc_calls.h"
 #include "base/os.h"
 #include "heap/small/reclaim.h"
@@ -48,8 +49,11 @@ static void on_thread_exit(void *value)
     self = NULL;
     thread_cache = &no_cache;
     thread_born_at = UINT64_MAX;
-    /* A thread that takes its place is likely to do the same work, so the budget stays. */
-    cache_empty(&thread->cache, thread->cache.budget, os_milliseconds());
+    /* A thread that takes its place is likely to do the same work, so the budget stays, provided
+     * that others can take it back if no such thread comes. */
+    size_t budget = thread->cache.budget;
+    cache_empty(&thread->cache, budget > FIRST_BUDGET && fence_is_possible() ? budget : 0,
+                os_milliseconds());
     lock_acquire(&spares.lock);
     thread->is_spare = true;
     libc_calls.pthread_mutex_unlock(&thread->life);

@@ -208,6 +208,16 @@ static void limited_then_mmap(void)
     REQUIRE(mmap(NULL, 150 * MIB, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED);
 }
 
+/* The same limit. A block holds no more addresses than its size needs. */
+static void limited_resizing(void)
+{
+    free(require_aligned(realloc(require_aligned(malloc(222 * MIB), 16), 226 * MIB), 16));
+    require_aligned(realloc(require_aligned(malloc(150 * MIB), 16), MIB), 16);
+    free(require_aligned(malloc(150 * MIB), 16));
+    for (size_t i = 0; i < 100; i++)
+        require_aligned(realloc(require_aligned(malloc(64 * MIB), 16), 100000), 16);
+}
+
 /* A growing block needs room only for its new size. */
 static void limited_data(void)
 {
@@ -278,6 +288,7 @@ int main(int argc, char **argv)
         {"destroy-arena", destroy_a_jemalloc_arena},
         {"limited-data", limited_data},
         {"limited-then-mmap", limited_then_mmap},
+        {"limited-resizing", limited_resizing},
         {"limited-later", limited_later},
         {"decay-under-plain-use", decay_under_plain_use},
         {NULL, NULL},
