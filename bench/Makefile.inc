@@ -47,6 +47,7 @@ bench_arenas_bounds_LDADD = bench/arenas/libtraced.la libcore.la libaligned.la
 EXTRA_DIST += bench/programs/job.cpp bench/programs/job.jq bench/programs/job.pl \
 	bench/programs/job.lua bench/programs/job.py bench/programs/job.rb bench/programs/job.sql \
 	bench/programs/service.py bench/programs/temporaries.py \
+	bench/programs/frames.py bench/programs/models.py \
 	bench/driver/__main__.py bench/driver/arenas.py bench/driver/chart.py bench/driver/contenders.py \
 	bench/driver/measure.py bench/driver/sharing.py bench/driver/suites.py bench/driver/tables.py \
 	bench/driver/clock.py bench/driver/counts.py bench/driver/grid.py bench/driver/patterns.py

@@ -1,6 +1,7 @@
 """Runs the benchmarks, interleaved and repeated, and prints their medians."""
 
 import argparse
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -36,10 +37,19 @@ def parse_arguments() -> argparse.Namespace:
         metavar="[NAME=]FILE",
         help="another allocator's shared object",
     )
+    parser.add_argument(
+        "--python",
+        default=sys.executable,
+        metavar="FILE",
+        help="the Python that has PyTorch and OpenCV, for the tensors suite",
+    )
     parser.add_argument("--charts", type=Path, help="a directory to draw the charts in")
     arguments = parser.parse_args()
     if arguments.rounds < 1:
         parser.error("--rounds must be at least 1")
+    if not (python := shutil.which(Path(arguments.python).expanduser())):
+        parser.error(f"{arguments.python}: no such program")
+    arguments.python = Path(python).absolute()
     return arguments
 
 
@@ -72,6 +82,8 @@ def runnable(suite: Suite) -> Suite:
             print(f"{suite.name}/{case.name} is left out: {lacking} is not installed.\n")
         else:
             cases.append(case)
+    if suite.how_to_install and len(cases) < len(suite.cases):
+        print(suite.how_to_install)
     return replace(suite, cases=cases)
 
 
@@ -108,8 +120,8 @@ def main() -> int:
         sys.exit(f"no working libaligned in {build}; run make first")
     peers = working(contenders.peers(dict(arguments.peer)), build)
     we_failed = False
-    selected = select(all_suites(build, ours, peers) + arenas.suites(build), arguments.only)
-    for suite in map(runnable, selected):
+    suites = all_suites(build, ours, peers, str(arguments.python)) + arenas.suites(build)
+    for suite in map(runnable, select(suites, arguments.only)):
         if not suite.cases:
             continue
         results = run(suite, arguments.rounds)

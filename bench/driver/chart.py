@@ -16,7 +16,7 @@ OUR_COLOURS = ["#0b5cad", "#5aa7f0"]
 PEER_COLOURS = ["#4d4d4d", "#e8b04a", "#d0706c", "#86ba6e", "#a898d4", "#b5b5b5", "#a67c52"]
 # A longer bar is cut off here, and carries its figure.
 TALLEST = 2.0
-MOST_NAMED_CASES = 16
+MOST_NAMED_CASES = 20
 
 
 def colours(suite: Suite) -> list[str]:
@@ -58,7 +58,10 @@ def draw_bars(axes: Axes, suite: Suite, results: Results, metric: Metric) -> Non
                 )
     axes.axhline(1, color="black", linewidth=0.6, linestyle="dashed")
     axes.axvspan(len(results) - 0.5, len(results) + 1.2, color="#f0f0f0", zorder=0)
-    axes.set_xticks(centres, [*results, "geometric mean"], size=8.5)
+    names = [*results, "geometric mean"]
+    if len(results) > 13:
+        names = [name.replace("-", "\n").replace(" ", "\n") for name in names]
+    axes.set_xticks(centres, names, size=8.5)
     axes.set_xlim(-0.55, len(results) + 1.2)
     # The margin holds the figures above the bars.
     axes.margins(y=0.18)

@@ -1,6 +1,6 @@
 """Runs one case under one contender."""
 
-import importlib.util
+import functools
 import os
 import re
 import select
@@ -21,6 +21,11 @@ SAMPLE_SECONDS = 0.02
 Trace = tuple[tuple[float, float], ...]
 
 
+@functools.cache
+def can_import(python: str, module: str) -> bool:
+    return subprocess.run([python, "-c", f"import {module}"], capture_output=True).returncode == 0
+
+
 @dataclass(frozen=True)
 class Case:
     name: str
@@ -39,7 +44,7 @@ class Case:
         """What would have to be installed for this case to run, if anything."""
         if not shutil.which(self.command[0]):
             return self.command[0]
-        return self.module if self.module and not importlib.util.find_spec(self.module) else ""
+        return self.module if self.module and not can_import(self.command[0], self.module) else ""
 
 
 @dataclass(frozen=True)

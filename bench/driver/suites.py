@@ -10,6 +10,11 @@ from measure import Case
 
 PROGRAMS = Path(__file__).resolve().parent.parent / "programs"
 QUIET_SECONDS = 5
+HOW_TO_INSTALL_TENSORS = """To run all of the suite, install its programs and name their Python:
+
+    micromamba create -y -p ~/tensors -c conda-forge pytorch-cpu torchvision py-opencv
+    ./quickstart bench tensors --python ~/tensors/bin/python
+"""
 
 
 @dataclass(frozen=True)
@@ -24,6 +29,8 @@ class Suite:
     shows_time: bool = True
     shows_memory: bool = False
     is_drawn: bool = False
+    # Shown if a case is left out.
+    how_to_install: str = ""
 
 
 def python(script: str, *arguments: str) -> tuple[str, ...]:
@@ -64,17 +71,25 @@ def real_programs(build: Path) -> list[Case]:
     ]
 
 
-def numpy_loops() -> list[Case]:
-    # The turns that take about 0.3 s, by the size of an array in KiB.
+def tensor_programs(interpreter: str) -> list[Case]:
+    def job(name: str, module: str, script: str, *arguments: str) -> Case:
+        return Case(name, (interpreter, str(PROGRAMS / script), *arguments), module=module)
+
+    models = ["infer", "infer-shapes", "train", "train-transformer"]
+    # The turns of a NumPy loop that take about 0.3 s, by the size of an array in KiB.
     turns = {8: 120_000, 64: 24_000, 512: 3000, 4096: 240, 16_384: 40, 65_536: 6}
     return [
-        Case(
-            f"{expression}-{kib}K" if kib < 1024 else f"{expression}-{kib >> 10}M",
-            python("temporaries.py", expression, str(kib << 10), str(count // cost)),
-            module="numpy",
-        )
-        for expression, cost in (("one", 1), ("many", 3))
-        for kib, count in turns.items()
+        *(job(name, "torchvision", "models.py", name) for name in models),
+        job("opencv", "cv2", "frames.py"),
+        *(
+            job(
+                f"numpy-{expression}-" + (f"{kib}K" if kib < 1024 else f"{kib >> 10}M"),
+                "numpy",
+                *f"temporaries.py {expression} {kib << 10} {count // cost}".split(),
+            )
+            for expression, cost in (("one", 1), ("many", 3))
+            for kib, count in turns.items()
+        ),
     ]
 
 
@@ -92,7 +107,9 @@ def sweep_shapes() -> list[str]:
     return ["sweep-" + "-".join(map(str, shape)) for shape in shapes]
 
 
-def all_suites(build: Path, ours: list[Contender], peers: list[Contender]) -> list[Suite]:
+def all_suites(
+    build: Path, ours: list[Contender], peers: list[Contender], tensor_python: str
+) -> list[Suite]:
     workload = str(build / "bench" / "workload")
     launcher = str(build / "aligned-run")
 
@@ -127,12 +144,13 @@ def all_suites(build: Path, ours: list[Contender], peers: list[Contender]) -> li
             is_drawn=True,
         ),
         Suite(
-            "numpy",
-            "NumPy loops with one temporary array, and with many",
-            numpy_loops(),
+            "tensors",
+            "PyTorch, OpenCV and NumPy, with no option",
+            tensor_programs(tensor_python),
             on_libc,
             shows_memory=True,
             is_drawn=True,
+            how_to_install=HOW_TO_INSTALL_TENSORS,
         ),
         Suite(
             "plain",
