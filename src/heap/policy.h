@@ -235,7 +235,7 @@ static inline size_t policy_region_size(size_t held, size_t expected, size_t add
 static inline bool policy_keeps_empty_region(const struct history *history, size_t size,
                                              size_t address_limit)
 {
-    return size <= history->refaulted && address_limit == SIZE_MAX;
+    return size / 2 <= history->refaulted && address_limit == SIZE_MAX;
 }
 
 /* Threads of one shard meet at its lock only if they run at the same time. */

@@ -2,6 +2,8 @@
 
 #include "heap/pages/metadata.h"
 
+#include <string.h>
+
 struct page_map page_map;
 
 /* Leaves that turned out not to be needed. Several threads may each be holding one. */
@@ -54,11 +56,12 @@ bool page_map_cover(const void *start, size_t size)
 void page_map_fill(const void *start, size_t size, unsigned size_class)
 {
     uintptr_t end = round_down((uintptr_t)start + size, GRANULE);
-    for (uintptr_t address = round_up((uintptr_t)start, GRANULE); address < end;
-         address += GRANULE) {
-        const void *granule = (const void *)address;
-        if (is_covered(granule))
-            POKE(page_map_leaf(granule)->size_class[page_map_leaf_index(granule)],
-                 (uint8_t)size_class);
+    for (uintptr_t address = round_up((uintptr_t)start, GRANULE); address < end;) {
+        const void *first = (const void *)address;
+        size_t index = page_map_leaf_index(first);
+        size_t count = min_size((end - address) / GRANULE, LEAF_GRANULES - index);
+        if (is_covered(first))
+            memset(&page_map_leaf(first)->size_class[index], (int)size_class, count);
+        address += count * GRANULE;
     }
 }
