@@ -63,8 +63,12 @@
  * under ThreadSanitizer, because compilers do not fold atomic loads into other instructions. */
 #if defined(__SANITIZE_THREAD__) || __has_feature(thread_sanitizer)
 #define PEEK(variable) __atomic_load_n(&(variable), __ATOMIC_RELAXED)
+#define POKE_BYTES(bytes, value, count)                                                            \
+    for (size_t i_ = 0; i_ < (count); i_++)                                                        \
+    POKE((bytes)[i_], value)
 #else
 #define PEEK(variable) (variable)
+#define POKE_BYTES(bytes, value, count) __builtin_memset(bytes, value, count)
 #endif
 #if defined(__x86_64__) && !defined(__SANITIZE_THREAD__) && !__has_feature(thread_sanitizer)
 #define ACQUIRE(variable) (variable) /* every load is one */

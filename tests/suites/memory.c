@@ -278,6 +278,7 @@ START_TEST(calloc_does_not_fill_what_earlier_blocks_left_untouched)
     }
 }
 
+#ifdef __GLIBC__
 START_TEST(memory_that_was_faulted_in_ahead_serves_any_size)
 {
     enum { TRIM_THRESHOLD = -1 };
@@ -289,6 +290,7 @@ START_TEST(memory_that_was_faulted_in_ahead_serves_any_size)
         use_and_free(32 * MIB, size);
     EXPECT_BELOW(probe_page_faults() - faults, 50);
 }
+#endif
 
 static size_t mapping_count(void)
 {
@@ -453,7 +455,9 @@ START_TEST(a_new_thread_does_not_reuse_the_block_that_it_was_handed)
 
 SUITE(memory, sparse_buffers_stay_sparse_when_realloc_moves_them,
       calloc_does_not_fill_what_earlier_blocks_left_untouched,
+#ifdef __GLIBC__
       memory_that_was_faulted_in_ahead_serves_any_size,
+#endif
       purged_holes_take_no_mappings_and_keep_no_advice, threads_that_did_a_little_hold_little,
       a_new_thread_does_not_reuse_the_block_that_it_was_handed,
       big_blocks_between_kept_small_ones_do_not_pile_up,

@@ -2,8 +2,6 @@
 
 #include "heap/pages/metadata.h"
 
-#include <string.h>
-
 struct page_map page_map;
 
 /* Leaves that turned out not to be needed. Several threads may each be holding one. */
@@ -61,7 +59,7 @@ void page_map_fill(const void *start, size_t size, unsigned size_class)
         size_t index = page_map_leaf_index(first);
         size_t count = min_size((end - address) / GRANULE, LEAF_GRANULES - index);
         if (is_covered(first))
-            memset(&page_map_leaf(first)->size_class[index], (int)size_class, count);
+            POKE_BYTES(&page_map_leaf(first)->size_class[index], (uint8_t)size_class, count);
         address += count * GRANULE;
     }
 }
