@@ -176,6 +176,13 @@ static inline bool policy_spans_are_sparse(size_t live, size_t occupied)
  * the program has had already. */
 #define DENSE_BLOCK_MAX (5 * KIB)
 
+/* Among many filled blocks a few are sparse, or are filled with zeros. So many bytes of those get
+ * back the credit that they took, though they earn none. */
+static inline size_t policy_tolerance(size_t tolerance, size_t filled_size, size_t most_credit)
+{
+    return min_size(tolerance + filled_size / 2, most_credit / 2);
+}
+
 static inline size_t policy_credit_after_sparse_block(size_t credit, size_t size)
 {
     return excess_over(credit / 2, size);

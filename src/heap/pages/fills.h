@@ -30,9 +30,19 @@ static inline void fills_look(const struct run *run, const char *block, size_t u
     struct fill_record *record = fills_of(run);
     unsigned frees = record->frees_since_filled_one;
     bool is_filled = policy_looks_into_block(frees) && contents_look_filled(block, used);
-    POKE(record->frees_since_filled_one, is_filled ? 0 : frees + 1);
-    if (!is_filled)
-        record->credit = policy_credit_after_sparse_block(record->credit, run->size);
+    if (is_filled) {
+        POKE(record->frees_since_filled_one, 0);
+        record->most_credit = max_size(record->most_credit, record->credit + run->size);
+        record->tolerance = policy_tolerance(record->tolerance, run->size, record->most_credit);
+    } else if (record->tolerance >= run->size) {
+        record->tolerance -= run->size;
+        record->credit = min_size(record->credit, record->most_credit - run->size);
+    } else {
+        POKE(record->frees_since_filled_one, frees + 1);
+        record->tolerance = 0;
+        record->credit = record->most_credit =
+            policy_credit_after_sparse_block(record->credit, run->size);
+    }
 }
 
 /* A run that was not looked into counts as the last one that was. */

@@ -46,33 +46,22 @@ static void purge_span(struct run *span, struct purge_order *order)
     }
 }
 
-/* What a purge leaves of a huge page would be next in line, and that would break the page up. */
-static void spare_for_now(struct run *edge, uint64_t now)
+/* Part of a huge page would come back as small pages, at several times the cost. So warm memory
+ * goes in whole huge pages where it can, and the parts wait until they are cold. */
+static bool goes_in_huge_pages(const struct run *run, const struct purge_order *order)
 {
-    if (edge && edge->state == RUN_DIRTY && edge->size < regions.huge_page_size) {
-        runs_stop_aging(edge);
-        runs_start_aging(edge, now);
-    }
+    size_t huge = regions.huge_page_size;
+    return !order->takes_spans && PEEK(run->region->has_had_huge_pages) &&
+           align_pointer(run->start, huge) + huge <= run_end(run);
 }
 
 /* Blocks are cut from the front of a run, so it loses its back first. */
-static struct run *cut_part_to_purge(struct run *run, size_t wanted)
+static struct run *cut_part_to_purge(struct run *run, size_t wanted, size_t unit)
 {
-    uint64_t now = os_milliseconds();
-    size_t huge = regions.huge_page_size;
-    bool is_warm = run->unused_since + COLD_MS > now && wanted < run->shard->resident;
-    bool spares_edges = is_warm && PEEK(run->region->has_had_huge_pages) &&
-                        align_pointer(run->start, huge) + huge <= run_end(run);
-    size_t unit = spares_edges ? huge : os_page_size();
     char *first = align_pointer(run->start, unit);
     char *end = (char *)round_down((uintptr_t)run_end(run), unit);
     size_t size = round_up(min_size(wanted, (size_t)(end - first)), unit);
-    struct run *part = runs_cut(run, end - size, size, &(struct dirt){0});
-    if (spares_edges) {
-        spare_for_now(part->before, now);
-        spare_for_now(part->after, now);
-    }
-    return part;
+    return runs_cut(run, end - size, size, &(struct dirt){0});
 }
 
 static void purge_run(struct run *run, struct purge_order *order)
@@ -84,7 +73,8 @@ static void purge_run(struct run *run, struct purge_order *order)
         note_purged(order, release_region(run));
         return;
     }
-    run = runs_have_descriptors(shard) ? cut_part_to_purge(run, wanted)
+    size_t unit = goes_in_huge_pages(run, order) ? regions.huge_page_size : os_page_size();
+    run = runs_have_descriptors(shard) ? cut_part_to_purge(run, wanted, unit)
                                        : runs_cut(run, run->start, run->size, &(struct dirt){0});
     note_purged(order, run->size);
     shard_unlock(shard);
@@ -106,8 +96,10 @@ static struct run *next_to_purge(struct shard *shard, const struct purge_order *
         return run;
     }
     /* A run that could not be kept even alone goes first, and the smaller ones can then stay. */
-    if (run && runs_big_dirty(shard)->size > shard->lease && shard->dirty > shard->lease)
-        return runs_big_dirty(shard);
+    struct run *big = runs_big_dirty(shard);
+    if (run && ((big->size > shard->lease && shard->dirty > shard->lease) ||
+                (goes_in_huge_pages(big, order) && !goes_in_huge_pages(run, order))))
+        return big;
     /* A whole run costs one system call, and a span may cost one for every other page. */
     bool has_run = run && run->unused_since < order->unused_before;
     return has_run || !order->takes_spans ? run : run_by_age(shard->dirty_list.first);

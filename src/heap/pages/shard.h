@@ -46,6 +46,8 @@ struct shard {
     /* Zeroed blocks are often sparse tables, so they are judged apart from the others. */
     struct fill_record {
         size_t credit;
+        size_t most_credit;
+        size_t tolerance;
         unsigned frees_since_filled_one;
     } fills[2];
 
