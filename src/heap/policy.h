@@ -9,12 +9,12 @@
 
 /* All that the bounds below depend on. */
 struct history {
-    size_t live;      /* the program's blocks; it errs low, by at most `cached` */
-    size_t cached;    /* what the threads' caches have been granted */
-    size_t peak;      /* the most that `live` has been */
-    size_t refaulted; /* the sum of what was purged and then needed again */
-    size_t floor;     /* what the user has asked to keep, with --keep or glibc's tuning */
-    size_t ceiling;   /* the most that the user, or a limit on the process, lets us keep */
+    size_t live;         /* the program's blocks; it errs low, by at most `cached` */
+    size_t cached;       /* what the threads' caches have been granted */
+    size_t peak;         /* the most that `live` has been */
+    size_t needed_again; /* the sum of what was given up and then needed again */
+    size_t floor;        /* what the user has asked to keep, with --keep or glibc's tuning */
+    size_t ceiling;      /* the most that the user, or a limit on the process, lets us keep */
     size_t processors;
 };
 
@@ -65,11 +65,11 @@ static inline size_t policy_slack_for_own_pages(const struct history *history, s
 #define REST (62 * MIB)
 
 /* What may be kept, in caches and in dirty runs together. A program that runs once through its data
- * gains nothing from it, so page faults on memory that it had freed must earn it. */
+ * gains nothing from it, so it must earn it by asking again for memory that was given up. */
 static inline size_t policy_kept_max(const struct history *history)
 {
     size_t most = max_size(REST, history->live / 16 * 7);
-    size_t earned = FIRST_REST + 8 * min_size(history->refaulted, most / 8);
+    size_t earned = FIRST_REST + 8 * min_size(history->needed_again, most / 8);
     return min_size(max_size(min_size(earned, most), history->floor), history->ceiling);
 }
 
@@ -139,7 +139,7 @@ static inline size_t policy_budget_without_grant(bool can_reclaim_from_sleepers)
 /* The most that a cache may be granted in place of `held`. It leaves a share for other threads. */
 static inline size_t policy_grant_max(const struct history *history, size_t held)
 {
-    size_t within_peak = 8 * MIB + history->peak / 32 + min_size(history->floor, REST);
+    size_t within_peak = 12 * MIB + history->peak / 32 + min_size(history->floor, REST);
     size_t within_rest = max_size(min_size(policy_kept_max(history), REST), MIB) / 2;
     size_t all = min_size(within_rest, within_peak) + history->processors * BUSY_BUDGET;
     return excess_over(all, excess_over(history->cached, held)) / 4 * 3;
@@ -242,7 +242,7 @@ static inline size_t policy_region_size(size_t held, size_t expected, size_t add
 static inline bool policy_keeps_empty_region(const struct history *history, size_t size,
                                              size_t address_limit)
 {
-    return size / 2 <= history->refaulted && address_limit == SIZE_MAX;
+    return size / 2 <= history->needed_again && address_limit == SIZE_MAX;
 }
 
 /* Threads of one shard meet at its lock only if they run at the same time. */

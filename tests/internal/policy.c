@@ -13,7 +13,7 @@ static size_t any_amount(uint64_t *random)
 static struct history any_history(uint64_t *random)
 {
     struct history history = {
-        .live = any_amount(random), .refaulted = any_amount(random), .ceiling = SIZE_MAX};
+        .live = any_amount(random), .needed_again = any_amount(random), .ceiling = SIZE_MAX};
     history.peak = history.live + any_amount(random);
     for (size_t threads = random_below(random, 20); threads > 0; threads--)
         history.cached += policy_grant_max(&history, 0);
@@ -25,7 +25,7 @@ START_TEST(the_bounds_are_within_the_contract)
     uint64_t random = 1;
     for (size_t i = 0; i < HISTORIES; i++) {
         struct history history = any_history(&random);
-        size_t at_rest = history.refaulted == 0 ? 8 * MIB : max_size(64 * MIB, history.live / 2);
+        size_t at_rest = history.needed_again == 0 ? 8 * MIB : max_size(64 * MIB, history.live / 2);
         EXPECT(policy_kept_max(&history) <= at_rest);
         EXPECT(policy_slack_max(&history) + UNCHECKED_GROWTH_MAX <= history.peak / 10 + 16 * MIB);
         EXPECT(policy_dirty_max(&history) + history.cached <= at_rest);

@@ -8,7 +8,7 @@ struct totals account_totals(void)
         .history = {
             .cached = LOAD_RELAXED(account.cached),
             .peak = max_size(LOAD_RELAXED(account.peak), LOAD_RELAXED(account.most_pinned)),
-            .refaulted = LOAD_RELAXED(account.refaulted),
+            .needed_again = LOAD_RELAXED(account.needed_again),
             .floor = LOAD_RELAXED(account.floor),
             .ceiling = LOAD_RELAXED(account.ceiling),
             .processors = account.processors,
@@ -26,13 +26,13 @@ bool account_note_growth(struct shard *shard, struct totals *totals)
 {
     struct history *history = &totals->history;
     size_t peak = LOAD_RELAXED(account.peak);
-    size_t refaulted =
+    size_t needed_again =
         excess_over(shard->unchecked_growth, excess_over(shard->resident, shard->most_resident));
     shard->unchecked_growth = 0;
     shard->most_resident = max_size(shard->most_resident, shard->resident);
     /* More would earn nothing, and threads would keep writing to it. */
-    if (refaulted > 0 && history->refaulted < max_size(peak, REST))
-        STORE_RELAXED(account.refaulted, history->refaulted += refaulted);
+    if (needed_again > 0 && history->needed_again < max_size(peak, REST))
+        STORE_RELAXED(account.needed_again, history->needed_again += needed_again);
     if (!LOAD_RELAXED(account.has_grown) && policy_may_advise(history, totals->resident))
         STORE_RELAXED(account.has_grown, true);
     if (history->live <= peak)
@@ -40,6 +40,13 @@ bool account_note_growth(struct shard *shard, struct totals *totals)
     STORE_RELAXED(account.peak, history->live);
     history->peak = max_size(history->peak, history->live);
     return true;
+}
+
+void account_note_cache_misses(size_t size)
+{
+    /* This much earns all of REST, and a cache needs no more. */
+    if (LOAD_RELAXED(account.needed_again) < REST / 8)
+        ADD_RELAXED(account.needed_again, size);
 }
 
 void account_set_lease(struct shard *shard, size_t wanted, size_t dirty_max)

@@ -8,7 +8,7 @@
 extern HIDDEN struct account {
     CACHE_ALIGNED atomic_size_t leased; /* the sum of the shards' leases */
     atomic_size_t cached;
-    atomic_size_t refaulted;
+    atomic_size_t needed_again;
     atomic_size_t peak;
     /* The most that was resident when nothing was left to purge. Live blocks pinned all of it. */
     atomic_size_t most_pinned;
@@ -30,6 +30,9 @@ struct totals account_totals(void);
 
 /* With the shard's lock held: takes in its unchecked growth. True if live is at a new peak. */
 bool account_note_growth(struct shard *shard, struct totals *totals);
+
+/* A cache gave up so much for lack of room, and the thread has needed it again. */
+void account_note_cache_misses(size_t size);
 
 static inline bool account_may_advise(void)
 {

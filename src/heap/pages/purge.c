@@ -29,7 +29,7 @@ static size_t release_region(struct run *any)
  * would reach the backend. */
 static bool region_may_stay_empty(const struct region *region)
 {
-    struct history history = {.refaulted = LOAD_RELAXED(account.refaulted)};
+    struct history history = {.needed_again = LOAD_RELAXED(account.needed_again)};
     return region_returns_to_backends_heap(region) ||
            policy_keeps_empty_region(&history, region->size, regions.address_limit);
 }

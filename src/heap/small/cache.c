@@ -129,8 +129,10 @@ static void resize_bin(struct cache *cache, unsigned size_class, size_t capacity
 }
 
 /* If the budget cannot double, threads that have paused give up theirs for the next attempt. */
-static COLD void double_budget(struct cache *cache)
+static COLD void double_budget(struct cache *cache, bool is_asked_for_again)
 {
+    if (is_asked_for_again)
+        account_note_cache_misses(cache->budget / 4);
     size_t wanted = 2 * cache->budget;
     cache->misses_over_budget = 0;
     struct shard *shard = lock_if_open(cache);
@@ -149,13 +151,14 @@ static void note_miss(struct cache *cache, unsigned size_class, enum bin_miss mi
     struct bin *bin = &cache->bins[size_class];
     size_t capacity =
         policy_bin_capacity(bin->capacity, size_classes.bytes[size_class], bin->last_miss != miss);
+    bool is_asked_for_again = bin->last_miss == MISS_FULL && miss == MISS_EMPTY;
     bin->last_miss = (uint8_t)miss;
     if (capacity == bin->capacity)
         return;
     if (cache->capacity_bytes + cost_of(size_class, capacity - bin->capacity) <= cache->budget)
         resize_bin(cache, size_class, capacity);
     else if (++cache->misses_over_budget >= policy_misses_to_double(cache->budget))
-        double_budget(cache);
+        double_budget(cache, is_asked_for_again);
 }
 
 static void reopen_if_closed(struct cache *cache)
