@@ -1,6 +1,6 @@
 /* Size classes.
  *
- * Small classes go in steps of 16 bytes to 256, and then in sixteen steps per doubling. A step is a
+ * Small classes go in steps of 16 bytes to 512, and then in nine steps per doubling. A step is a
  * power of two, so the class of round_up(size, align) is a multiple of align. Blocks of up to a
  * granule lie in spans, at multiples of their size, and so are aligned. Bigger ones are a run each,
  * and are aligned to 4 KiB at most.
@@ -60,8 +60,10 @@ static inline unsigned size_class_for(size_t size, size_t align)
         return CLASS_NONE;
     unsigned log = floor_log2(last | 256);
     unsigned steps = (log - 8) * 16 + (unsigned)(last >> (log - 4));
+    /* Each class in use costs a partly filled span, so most steps are paired. The first of each
+     * doubling stays, because a round size with a header is a common request. */
     if (last < SMALL_MAX)
-        return CLASS_FIRST + steps;
+        return CLASS_FIRST + (last >= 512 && steps % 16 != 0 ? steps | 1 : steps);
     /* The first of each kind of medium class holds 16 KiB. */
     return align <= CACHE_LINE ? CLASS_FIRST_STAGGERED + (unsigned)excess_over(steps, 111)
                                : CLASS_FIRST_MEDIUM + steps / 4 - 27;
