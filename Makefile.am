@@ -116,7 +116,7 @@ libstandard_la_LIBADD = libmalloc.la
 lib_LTLIBRARIES = libaligned.la libaligned-preload.la
 api_sources = src/api/added_blocks.c src/api/added_blocks.h src/api/aligned_arena.c \
 	src/api/aligned_malloc.c src/api/any_block.c src/api/any_block.h src/api/arena_fork.c \
-	src/api/arena_memory.c src/api/arena_memory.h src/api/link.c src/api/link.h \
+	src/api/arena_memory.c src/api/arena_memory.h src/api/entries.h src/api/link.c src/api/link.h \
 	src/api/plain_names.c src/arena/annotate.c src/arena/annotate.h src/arena/arena.c \
 	src/arena/arena.h src/arena/holder.c src/arena/holder.h src/arena/locking.c \
 	src/arena/locking.h src/arena/pieces.c src/arena/quick.h src/arena/shared.c src/arena/shared.h \
@@ -132,7 +132,8 @@ libaligned_preload_la_LIBADD = libstandard.la
 libaligned_preload_la_LDFLAGS = $(library_ldflags) -module -avoid-version
 EXTRA_libaligned_preload_la_DEPENDENCIES = preload/exports.map
 
-include_HEADERS = include/aligned_malloc.h include/aligned_arena.h include/aligned.hpp
+include_HEADERS = include/aligned_malloc.h include/aligned_arena.h include/aligned_inline.h \
+	include/aligned.hpp
 
 dist_man_MANS = docs/man/aligned-run.1 docs/man/libaligned.7 docs/man/aligned_malloc.3 \
 	docs/man/aligned_calloc.3 docs/man/aligned_realloc.3 docs/man/aligned_free.3 \
@@ -194,7 +195,9 @@ endif
 
 tool_sources = $(shared_sources) src/tools/handover.h src/tools/common/fail.c \
 	src/tools/common/fail.h
-remote_sources = src/tools/common/copies.c src/tools/common/copies.h src/tools/common/remote.c \
+remote_sources = src/tools/common/children.c src/tools/common/children.h \
+	src/tools/common/sums.c src/tools/common/sums.h \
+	src/tools/common/copies.c src/tools/common/copies.h src/tools/common/remote.c \
 	src/tools/common/remote.h
 frames_sources = src/tools/common/draft.c src/tools/common/draft.h src/tools/common/frames.c \
 	src/tools/common/frames.h
@@ -213,10 +216,11 @@ run_sources = src/tools/run/backend_file.c src/tools/run/backend_file.h \
 	src/tools/run/supervise.c src/tools/run/supervise.h src/tools/run/tracer.c \
 	src/tools/run/tracer.h
 stats_sources = src/tools/stats/print.c src/tools/stats/print.h src/tools/stats/stats.c \
-	src/tools/stats/stats.h src/tools/stats/sums.c src/tools/stats/sums.h
+	src/tools/stats/stats.h
 heap_tool_sources = src/tools/profile/files.c src/tools/profile/files.h \
 	src/tools/profile/lease.c src/tools/profile/lease.h src/tools/profile/main.c \
 	src/tools/profile/places.c src/tools/profile/places.h src/tools/profile/pprof.h \
+	src/tools/profile/output.h \
 	src/tools/profile/screen.c src/tools/profile/screen.h src/tools/profile/snapshot.c \
 	src/tools/profile/snapshot.h
 trace_sources = src/tools/trace/advice/advice.c src/tools/trace/advice/advice.h \
@@ -271,7 +275,7 @@ aligned_heap_SOURCES = $(tool_sources) $(frames_sources) $(remote_sources) $(hea
 aligned_heap_CFLAGS = $(AM_CFLAGS) $(LIBDW_CFLAGS) $(PPROF_CFLAGS)
 aligned_heap_LDADD = $(LIBDW_LIBS) $(DEMANGLE_LIBS)
 if BUILD_PPROF
-aligned_heap_SOURCES += src/tools/profile/pprof.c
+aligned_heap_SOURCES += src/tools/profile/output.c src/tools/profile/pprof.c
 nodist_aligned_heap_SOURCES = pprof.pb-c.c
 aligned_heap_LDADD += $(PPROF_LIBS)
 BUILT_SOURCES = pprof.pb-c.c

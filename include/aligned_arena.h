@@ -30,7 +30,7 @@ typedef struct aligned_arena aligned_arena;
 struct aligned_source {
     size_t size; /* of this structure */
     void *context;
-    void *(*obtain)(void *context, size_t size);               /* NULL if there is no more */
+    void *(*obtain)(void *context, size_t size);               /* fails with NULL or MAP_FAILED */
     void (*release)(void *context, void *memory, size_t size); /* may be NULL */
 };
 
@@ -44,7 +44,7 @@ aligned_arena *aligned_arena_create(void *memory, size_t size, unsigned flags);
  *
  * Returns NULL with errno EINVAL if the memory is not a whole shared arena; with ENOTSUP if it is
  * one of an unknown version, or was made with another word size or C library; with EBUSY if its
- * lock stays held by a thread that this process cannot look at. */
+ * lock stays held, and there is no telling whether the holder is real. */
 aligned_arena *aligned_arena_attach(void *memory, size_t size);
 
 /* Makes an arena that grows from a copy of `*source`, and releases its memory when it is destroyed.
@@ -112,20 +112,7 @@ int aligned_arena_get_stats(aligned_arena *arena, struct aligned_arena_stats *st
  * blocks serve only that library. */
 #ifndef ALIGNED_DECLARED_ADDBLOCK
 #define ALIGNED_DECLARED_ADDBLOCK
-#ifdef __GNUC__
-/* Not for direct use. The linker makes one of these for each program or library. */
-extern struct aligned_arena *libaligned_pool __attribute__((__visibility__("hidden")));
-// NOLINTNEXTLINE(misc-definitions-in-headers)
-__attribute__((__weak__)) struct aligned_arena *libaligned_pool;
-void libaligned_addblock(void *memory, size_t size, struct aligned_arena **pool);
-
-static __inline__ void malloc_addblock(void *memory, size_t size)
-{
-    libaligned_addblock(memory, size, &libaligned_pool);
-}
-#else
 void malloc_addblock(void *memory, size_t size);
-#endif
 #endif
 
 #ifdef __cplusplus
@@ -133,5 +120,7 @@ void malloc_addblock(void *memory, size_t size);
 #endif
 
 #undef ALIGNED_ARENA_ATTRIBUTES
+
+#include "aligned_inline.h"
 
 #endif

@@ -19,13 +19,12 @@
 #endif
 #endif
 
+/* Other libraries have an aligned_malloc too, so the linker knows ours by other names. */
 #ifdef __GNUC__
 #define ALIGNED_ATTRIBUTES(...) __attribute__((__VA_ARGS__))
-#define ALIGNED_INLINE static __inline__
 #define ALIGNED_SYMBOL(name) __asm__(name)
 #else
 #define ALIGNED_ATTRIBUTES(...)
-#define ALIGNED_INLINE
 #define ALIGNED_SYMBOL(name)
 #endif
 
@@ -38,7 +37,7 @@ extern "C" {
  *
  * Returns NULL with errno EINVAL if align is 0 or not a power of two, or if size is 0; with errno
  * ENOMEM if memory runs out. */
-ALIGNED_INLINE void *aligned_malloc(size_t align, size_t size)
+void *aligned_malloc(size_t align, size_t size) ALIGNED_SYMBOL("libaligned_aligned_malloc")
     ALIGNED_ATTRIBUTES(__malloc__, __alloc_align__(1), __alloc_size__(2), __warn_unused_result__);
 
 /* Like aligned_malloc, for `count` elements of `size` bytes, all zero. Pages of a big block do not
@@ -46,9 +45,10 @@ ALIGNED_INLINE void *aligned_malloc(size_t align, size_t size)
  *
  * Returns NULL with errno EINVAL for a bad alignment, or if count or size is 0; with errno ENOMEM
  * if the product overflows or memory runs out. */
-ALIGNED_INLINE void *aligned_calloc(size_t align, size_t count, size_t size)
-    ALIGNED_ATTRIBUTES(__malloc__, __alloc_align__(1), __alloc_size__(2, 3),
-                       __warn_unused_result__);
+void *aligned_calloc(size_t align, size_t count, size_t size)
+    ALIGNED_SYMBOL("libaligned_aligned_calloc")
+        ALIGNED_ATTRIBUTES(__malloc__, __alloc_align__(1), __alloc_size__(2, 3),
+                           __warn_unused_result__);
 
 /* Resizes a block to `size` bytes at a multiple of `align`, which may differ from its earlier
  * alignment. The contents are kept up to the smaller size. The block may move; then `ptr` is no
@@ -56,31 +56,19 @@ ALIGNED_INLINE void *aligned_calloc(size_t align, size_t count, size_t size)
  *
  * Fails as aligned_malloc does, so size 0 does not free. On failure the old block is intact, and
  * still the caller's. */
-ALIGNED_INLINE void *aligned_realloc(void *ptr, size_t align, size_t size)
-    ALIGNED_ATTRIBUTES(__alloc_align__(2), __alloc_size__(3), __warn_unused_result__);
+void *aligned_realloc(void *ptr, size_t align, size_t size)
+    ALIGNED_SYMBOL("libaligned_aligned_realloc")
+        ALIGNED_ATTRIBUTES(__alloc_align__(2), __alloc_size__(3), __warn_unused_result__);
 
 /* Frees a block from any allocation function or arena, and keeps errno. NULL does nothing. */
 void aligned_free(void *ptr) ALIGNED_SYMBOL("libaligned_free");
 
-/* From the first call on, the functions and macros of aligned_malloc.h draw only from the blocks
- * added, as in Embedded Artistry's libmemory. Plain malloc is not affected. A shared library's
- * blocks serve only that library. */
+/* From the first call on, the functions and macros of this header draw only from the blocks added,
+ * as in Embedded Artistry's libmemory. Plain malloc is not affected. A shared library's blocks
+ * serve only that library. */
 #ifndef ALIGNED_DECLARED_ADDBLOCK
 #define ALIGNED_DECLARED_ADDBLOCK
-#ifdef __GNUC__
-/* Not for direct use. The linker makes one of these for each program or library. */
-extern struct aligned_arena *libaligned_pool __attribute__((__visibility__("hidden")));
-// NOLINTNEXTLINE(misc-definitions-in-headers)
-__attribute__((__weak__)) struct aligned_arena *libaligned_pool;
-void libaligned_addblock(void *memory, size_t size, struct aligned_arena **pool);
-
-static __inline__ void malloc_addblock(void *memory, size_t size)
-{
-    libaligned_addblock(memory, size, &libaligned_pool);
-}
-#else
 void malloc_addblock(void *memory, size_t size);
-#endif
 #endif
 
 /* Successful allocations, and the bytes that they asked for. */
@@ -152,50 +140,7 @@ int posix_memalign(void **memptr, size_t alignment, size_t size);
 #pragma GCC diagnostic pop
 #endif
 
-/* Other libraries have an aligned_malloc too, so the functions above call these names instead. The
- * last is weak, because its macro also works without the library. */
-#ifdef __GNUC__
-void *libaligned_malloc(size_t align, size_t size, struct aligned_arena *pool)
-    ALIGNED_ATTRIBUTES(__malloc__, __alloc_align__(1), __alloc_size__(2));
-void *libaligned_calloc(size_t align, size_t count, size_t size, struct aligned_arena *pool)
-    ALIGNED_ATTRIBUTES(__malloc__, __alloc_align__(1), __alloc_size__(2, 3));
-void *libaligned_realloc(void *ptr, size_t align, size_t size, struct aligned_arena *pool)
-    ALIGNED_ATTRIBUTES(__alloc_align__(2), __alloc_size__(3));
-int libaligned_posix_memalign(void **memptr, size_t alignment, size_t size,
-                              struct aligned_arena *pool) ALIGNED_ATTRIBUTES(__weak__);
-
-ALIGNED_INLINE void *aligned_malloc(size_t align, size_t size)
-{
-    return libaligned_malloc(align, size, libaligned_pool);
-}
-
-ALIGNED_INLINE void *aligned_calloc(size_t align, size_t count, size_t size)
-{
-    return libaligned_calloc(align, count, size, libaligned_pool);
-}
-
-ALIGNED_INLINE void *aligned_realloc(void *ptr, size_t align, size_t size)
-{
-    return libaligned_realloc(ptr, align, size, libaligned_pool);
-}
-#else
-int aligned_store_block(void **memptr, size_t alignment, size_t size);
-#endif
-
 #ifndef ALIGNED_NO_MACROS
-static inline int aligned_posix_memalign(void **memptr, size_t alignment, size_t size)
-{
-    if (alignment == 1 || alignment == 2 || alignment == 4)
-        alignment = sizeof(void *);
-#ifdef __GNUC__
-    return libaligned_posix_memalign
-               ? libaligned_posix_memalign(memptr, alignment, size, libaligned_pool)
-               : (posix_memalign)(memptr, alignment, size);
-#else
-    return aligned_store_block(memptr, alignment, size);
-#endif
-}
-
 #define posix_memalign(memptr, alignment, size) aligned_posix_memalign(memptr, alignment, size)
 
 /* Has the contract of aligned_malloc. The function of this name follows glibc: it rounds a bad
@@ -208,7 +153,8 @@ static inline int aligned_posix_memalign(void **memptr, size_t alignment, size_t
 #endif
 
 #undef ALIGNED_ATTRIBUTES
-#undef ALIGNED_INLINE
 #undef ALIGNED_SYMBOL
+
+#include "aligned_inline.h"
 
 #endif

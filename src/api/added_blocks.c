@@ -1,19 +1,62 @@
 #include "api/added_blocks.h"
 
+#include "api/entries.h"
 #include "api/link.h"
-#include "base/loaded/objects.h"
+#include "arena/arena.h"
+#include "base/loaded/loader.h"
 #include "base/message.h"
 #include "base/os.h"
 
 #include <errno.h>
 
-aligned_arena *added_for_all;
+/* Pools are only ever pushed, so readers need no lock. */
+struct pool {
+    struct arena_records records;
+    struct pool *next;
+    struct loaded_code owner;
+    bool serves_all; /* it is the program's, and free takes its blocks */
+    bool is_without_header;
+};
 
-static bool is_the_programs(const void *variable)
+struct pool *added_pools;
+
+/* ---- Finding a pool ---- */
+
+static bool is_owned_by(const struct pool *pool, const void *owner)
 {
-    struct object program = objects_program();
-    return !program.dynamic || object_holds(&program, variable);
+    return (uintptr_t)owner - (uintptr_t)pool->owner.start <
+           (size_t)(pool->owner.end - pool->owner.start);
 }
+
+static struct pool *search(struct pool *first, const void *owner)
+{
+    while (first && !is_owned_by(first, owner))
+        first = first->next;
+    return first;
+}
+
+aligned_arena *added_search(const void *owner)
+{
+    struct pool *for_all = NULL;
+    for (struct pool *pool = ACQUIRE(added_pools); pool; pool = pool->next) {
+        if (is_owned_by(pool, owner))
+            return &pool->records.arena;
+        for_all = pool->serves_all ? pool : for_all;
+    }
+    return for_all ? &for_all->records.arena : NULL;
+}
+
+const void *added_owner_without_header(const void *caller)
+{
+    struct pool *pool = ACQUIRE(added_pools);
+    if (search(pool, caller))
+        return caller;
+    while (pool && !pool->is_without_header)
+        pool = pool->next;
+    return pool ? pool->owner.start : caller;
+}
+
+/* ---- Adding a block ---- */
 
 static const char *why_refused(const void *memory, size_t size, int error)
 {
@@ -25,30 +68,117 @@ static const char *why_refused(const void *memory, size_t size, int error)
                                   : "it overlaps a block that was added before";
 }
 
-/* A pool is put to use only once it has a block. */
-static int start_pool(void *memory, size_t size, aligned_arena **pool)
+static bool is_in_program(const void *owner)
 {
-    struct arena_records *records = os_map(sizeof *records);
-    if (!records)
-        return ENOMEM;
-    arena_format_records(records);
-    aligned_arena *first = NULL;
-    int error = aligned_arena_add(&records->arena, memory, size);
-    if (error == 0 && __atomic_compare_exchange_n(pool, &first, &records->arena, false,
-                                                  __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST))
-        return 0;
-    aligned_arena_destroy(&records->arena);
-    os_unmap(records, sizeof *records);
-    return first ? aligned_arena_add(first, memory, size) : error;
+    struct object program = objects_program();
+    return !program.dynamic || object_holds(&program, owner);
 }
 
-EXPORT void libaligned_addblock(void *memory, size_t size, aligned_arena **pool)
+static void retire(void *unloaded)
 {
-    int error =
-        ACQUIRE(*pool) ? aligned_arena_add(*pool, memory, size) : start_pool(memory, size, pool);
+    struct pool *pool = unloaded;
+    POKE(pool->is_without_header, false);
+    POKE(pool->owner.end, pool->owner.start);
+}
+
+int call_at_unload(void (*function)(void *), void *argument, void *handle) __asm__("__cxa_atexit");
+
+/* Another library may later get the same addresses, and must not get the pool. libc knows a library
+ * by its variable __dso_handle, which has no symbol, but holds its own address. */
+static bool retire_when_unloaded(const struct object *object, void *pool)
+{
+    if (!is_owned_by(pool, object->dynamic))
+        return false;
+    for (const ElfW(Phdr) *segment = object->segments;
+         segment < object->segments + object->segment_count; segment++) {
+        if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_W))
+            continue;
+        uintptr_t start = object->base + segment->p_vaddr;
+        for (void **word = (void **)round_up(start, sizeof *word);
+             (uintptr_t)(word + 1) <= start + segment->p_filesz; word++) {
+            if (*word == word)
+                call_at_unload(retire, pool, word);
+        }
+    }
+    return true;
+}
+
+/* A pool is put to use only once it has a block. */
+static int add_block(void *memory, size_t size, const void *owner, bool is_without_header)
+{
+    struct pool *first = ACQUIRE(added_pools);
+    struct pool *pool = search(first, owner);
+    if (pool)
+        return aligned_arena_add(&pool->records.arena, memory, size);
+    pool = os_map(sizeof *pool);
+    if (!pool)
+        return ENOMEM;
+    arena_format_records(&pool->records);
+    /* Generated code is in no file, and gets a pool for that one call site. */
+    if (!loader_code_at(owner, &pool->owner))
+        pool->owner = (struct loaded_code){.start = owner, .end = (const char *)owner + 1};
+    pool->serves_all = link_services()->get_stats && is_in_program(owner);
+    pool->is_without_header = is_without_header;
+    pool->next = first;
+    int error = aligned_arena_add(&pool->records.arena, memory, size);
+    if (error == 0 && __atomic_compare_exchange_n(&added_pools, &first, pool, false,
+                                                  __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST)) {
+        if (!is_in_program(owner))
+            objects_find(retire_when_unloaded, pool);
+        return 0;
+    }
+    aligned_arena_destroy(&pool->records.arena);
+    os_unmap(pool, sizeof *pool);
+    return error != 0 ? error : EAGAIN;
+}
+
+static void add_or_warn(void *memory, size_t size, const void *owner, bool is_without_header)
+{
+    int error = EAGAIN;
+    while (error == EAGAIN)
+        error = add_block(memory, size, owner, is_without_header);
     if (error != 0)
         message_warn("malloc_addblock: ignoring %zu bytes at %p: %s", size, memory,
                      why_refused(memory, size, error));
-    else if (link_services()->get_stats && is_the_programs(pool))
-        PUBLISH(added_for_all, *pool);
+}
+
+EXPORT void libaligned_addblock_for(void *memory, size_t size, const void *owner)
+{
+    add_or_warn(memory, size, owner, false);
+}
+
+/* Binaries that were built with the header of 0.3 pass this variable's value as their owner. */
+EXPORT void libaligned_addblock(void *memory, size_t size, const void **variable);
+void libaligned_addblock(void *memory, size_t size, const void **variable)
+{
+    PUBLISH(*variable, variable);
+    add_or_warn(memory, size, variable, false);
+}
+
+struct caller_search {
+    const void *memory;
+    const void *caller;
+    const void *best;
+    int best_score;
+};
+
+/* Of the objects that import the function, the likeliest caller holds the block, or else the return
+ * address. */
+static bool score_as_caller(const struct object *object, void *context)
+{
+    struct caller_search *search = context;
+    int score = 1 + 2 * object_holds(object, search->memory) + object_holds(object, search->caller);
+    if (object_imports(object, "malloc_addblock") && score > search->best_score) {
+        search->best = object->dynamic;
+        search->best_score = score;
+    }
+    return false;
+}
+
+/* After a tail call, the return address is not in the object that made it. */
+void added_add_without_header(void *memory, size_t size, const void *caller)
+{
+    struct caller_search search = {memory, caller, caller, 0};
+    objects_find(score_as_caller, &search);
+    add_or_warn(memory, size, search.best, true);
 }

@@ -1,15 +1,25 @@
-/* The pools of malloc_addblock. Each program or library has a variable of its own for one, which
- * the header defines and passes along. So one library's blocks do not serve another, whose author
- * may give them to free. */
+/* The pools of malloc_addblock. Each program or library has its own, so that one library's blocks
+ * do not serve another, whose author may give them to free. An `owner` is any address in that
+ * program or library. */
 #pragma once
 
-#include "arena/arena.h"
+#include "base/compiler.h"
 
-/* The program's pool, if free takes its blocks. It serves all who have none of their own. */
-extern HIDDEN aligned_arena *added_for_all;
+#include <stddef.h>
 
-/* NULL for the process's heap. */
-ALWAYS_INLINE aligned_arena *added_pool(aligned_arena *callers_own)
+struct aligned_arena;
+struct pool;
+extern HIDDEN struct pool *added_pools;
+
+struct aligned_arena *added_search(const void *owner);
+
+/* The arena that the owner draws from, or NULL for the process's heap. */
+ALWAYS_INLINE struct aligned_arena *added_pool(const void *owner)
 {
-    return callers_own ? callers_own : ACQUIRE(added_for_all);
+    return UNLIKELY(ACQUIRE(added_pools)) ? added_search(owner) : NULL;
 }
+
+/* These two are for callers that do without the header, and so give only a return address. If that
+ * leads to no pool, they draw from one that another such caller has added. */
+const void *added_owner_without_header(const void *caller);
+void added_add_without_header(void *memory, size_t size, const void *caller);

@@ -4,6 +4,7 @@
 #include "api/any_block.h"
 #include "api/arena_memory.h"
 #include "api/link.h"
+#include "arena/annotate.h"
 #include "arena/quick.h"
 #include "arena/shared.h"
 #include "arena/sources.h"
@@ -106,6 +107,7 @@ EXPORT int aligned_arena_get_stats(aligned_arena *arena, struct aligned_arena_st
     whole.size = min_size(size, sizeof whole);
     memset(stats, 0, size);
     memcpy(stats, &whole, (size_t)whole.size);
+    annotate_written(stats, size);
     return 0;
 }
 

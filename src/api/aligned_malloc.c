@@ -1,47 +1,49 @@
 /* What the functions of aligned_malloc.h call. They draw from the process's heap, or from the
  * blocks that malloc_addblock was given. */
 #define ALIGNED_NO_MACROS
+#define ALIGNED_INLINED_MALLOC
 #include "aligned_malloc.h"
 
 #include "api/added_blocks.h"
 #include "api/any_block.h"
 #include "api/arena_memory.h"
+#include "api/entries.h"
 #include "api/link.h"
+#include "arena/annotate.h"
 #include "base/fail.h"
 #include "runtime/standard.h"
 
-static NOINLINE void *allocate_slowly(size_t align, size_t size, aligned_arena *pool,
+static NOINLINE void *allocate_slowly(size_t align, size_t size, const void *owner,
                                       const void *caller)
 {
     if (!is_valid_request(align, size))
         return fail_with(EINVAL);
-    return added_pool(pool)
-               ? arena_serve(added_pool(pool), align, size)
-               : link_services()->serve(NULL, size, align, ENTRY_ALIGNED_MALLOC, caller);
+    aligned_arena *pool = added_pool(owner);
+    return pool ? arena_serve(pool, align, size)
+                : link_services()->serve(NULL, size, align, ENTRY_ALIGNED_MALLOC, caller);
 }
 
-ALWAYS_INLINE void *from_cache(size_t align, size_t size, aligned_arena *pool)
+ALWAYS_INLINE void *from_cache(size_t align, size_t size)
 {
-    bool has_pool = ((uintptr_t)pool | (uintptr_t)PEEK(added_for_all)) != 0;
-    return LIKELY(!has_pool) ? standard_from_cache(&routing.sole, size, align) : NULL;
+    return LIKELY(!PEEK(added_pools)) ? standard_from_cache(&routing.sole, size, align) : NULL;
 }
 
-EXPORT void *libaligned_malloc(size_t align, size_t size, aligned_arena *pool)
+ALWAYS_INLINE void *allocate(size_t align, size_t size, const void *owner)
 {
-    void *block = from_cache(align, size, pool);
-    return LIKELY(block) ? block : allocate_slowly(align, size, pool, RETURN_ADDRESS());
+    void *block = from_cache(align, size);
+    return LIKELY(block) ? block : allocate_slowly(align, size, owner, RETURN_ADDRESS());
 }
 
-/* Its symbol is libaligned_free. */
 EXPORT void aligned_free(void *ptr)
 {
     any_block_free(ptr);
 }
 
-EXPORT void *libaligned_calloc(size_t align, size_t count, size_t size, aligned_arena *pool)
+ALWAYS_INLINE void *allocate_zeroed(size_t align, size_t count, size_t size, const void *owner)
 {
-    if (UNLIKELY(added_pool(pool)))
-        return aligned_arena_calloc(added_pool(pool), align, count, size);
+    aligned_arena *pool = added_pool(owner);
+    if (UNLIKELY(pool))
+        return aligned_arena_calloc(pool, align, count, size);
     size_t total = array_size(count, size);
     if (!is_valid_request(align, total))
         return fail_with(EINVAL);
@@ -62,35 +64,71 @@ static NOINLINE void *resize_with_pool(void *old, size_t align, size_t size, ali
     return block;
 }
 
-EXPORT void *libaligned_realloc(void *ptr, size_t align, size_t size, aligned_arena *pool)
+ALWAYS_INLINE void *resize(void *ptr, size_t align, size_t size, const void *owner)
 {
     if (!is_valid_request(align, size))
         return fail_with(EINVAL);
-    if (UNLIKELY(added_pool(pool)))
-        return resize_with_pool(ptr, align, size, added_pool(pool));
+    aligned_arena *pool = added_pool(owner);
+    if (UNLIKELY(pool))
+        return resize_with_pool(ptr, align, size, pool);
     return link_services()->serve(ptr, size, align, ENTRY_ALIGNED_REALLOC, RETURN_ADDRESS());
 }
 
-static NOINLINE int store_slowly(void **memptr, size_t align, size_t size, aligned_arena *pool,
+/* The owner of a call is its return address, unless aligned_inline.h names one. */
+
+EXPORT void *aligned_malloc(size_t align, size_t size)
+{
+    return allocate(align, size, RETURN_ADDRESS());
+}
+
+EXPORT void *aligned_calloc(size_t align, size_t count, size_t size)
+{
+    return allocate_zeroed(align, count, size, RETURN_ADDRESS());
+}
+
+EXPORT void *aligned_realloc(void *ptr, size_t align, size_t size)
+{
+    return resize(ptr, align, size, RETURN_ADDRESS());
+}
+
+EXPORT void *libaligned_malloc(size_t align, size_t size, const void *owner)
+{
+    return allocate(align, size, owner);
+}
+
+EXPORT void *libaligned_calloc(size_t align, size_t count, size_t size, const void *owner)
+{
+    return allocate_zeroed(align, count, size, owner);
+}
+
+EXPORT void *libaligned_realloc(void *ptr, size_t align, size_t size, const void *owner)
+{
+    return resize(ptr, align, size, owner);
+}
+
+static NOINLINE int store_slowly(void **memptr, size_t align, size_t size, const void *owner,
                                  const void *caller)
 {
     KEEP_FRAME_POINTER();
     if (!is_power_of_two(align))
         return EINVAL;
-    void *block = added_pool(pool) ? arena_serve(added_pool(pool), align, max_size(size, 1))
-                                   : link_services()->serve(NULL, max_size(size, 1), align,
-                                                            ENTRY_POSIX_MEMALIGN, caller);
-    if (block)
-        *memptr = block;
-    return block ? 0 : ENOMEM;
+    aligned_arena *pool = added_pool(owner);
+    void *block =
+        pool ? arena_serve(pool, align, max_size(size, 1))
+             : link_services()->serve(NULL, max_size(size, 1), align, ENTRY_POSIX_MEMALIGN, caller);
+    if (!block)
+        return ENOMEM;
+    *memptr = block;
+    annotate_written(memptr, sizeof *memptr);
+    return 0;
 }
 
 EXPORT int libaligned_posix_memalign(void **memptr, size_t alignment, size_t size,
-                                     aligned_arena *pool)
+                                     const void *owner)
 {
-    void *block = from_cache(alignment, size, pool);
+    void *block = from_cache(alignment, size);
     if (UNLIKELY(!block))
-        return store_slowly(memptr, alignment, size, pool, RETURN_ADDRESS());
+        return store_slowly(memptr, alignment, size, owner, RETURN_ADDRESS());
     *memptr = block;
     return 0;
 }

@@ -6,6 +6,7 @@
 #include "base/fail.h"
 
 #include <string.h>
+#include <sys/mman.h>
 
 #define GROWTH_MIN (64 * KIB)
 
@@ -21,7 +22,10 @@ static struct arena_range range_of(aligned_arena *arena, void *memory, size_t si
 bool arena_register(aligned_arena *arena, void *memory, size_t size, bool is_another_handle)
 {
     struct arena_range range = range_of(arena, memory, size);
-    return link_services()->add_arena_range(&range, is_another_handle);
+    if (!link_services()->add_arena_range(&range, is_another_handle))
+        return false;
+    annotate_may_hold_pointers(memory, size, true);
+    return true;
 }
 
 bool arena_extend(aligned_arena *arena, void *memory, size_t size, bool is_from_source)
@@ -36,8 +40,11 @@ void arena_forget_inner_arenas(aligned_arena *arena)
 {
     if (arena->kind == ARENA_SHARED)
         return;
-    FOR_EACH_PIECE (piece, arena)
-        arena_register(arena, tlsf_at(&arena->tlsf, piece->memory), (size_t)piece->size, false);
+    FOR_EACH_PIECE (piece, arena) {
+        struct arena_range range =
+            range_of(arena, tlsf_at(&arena->tlsf, piece->memory), (size_t)piece->size);
+        link_services()->add_arena_range(&range, false);
+    }
 }
 
 /* ---- Sources ---- */
@@ -56,7 +63,7 @@ static void *obtain(const struct aligned_source *source, size_t *size, size_t li
     for (size_t asked = max_size(liked, needed);; asked = max_size(asked / 4, needed)) {
         *size = round_up(asked, unit);
         void *memory = source->obtain(source->context, *size);
-        if (memory)
+        if (memory && memory != MAP_FAILED)
             return memory;
         if (*size == needed)
             break;
@@ -80,7 +87,8 @@ aligned_arena *arena_start_from(const struct aligned_source *source)
 void arena_end(aligned_arena *arena)
 {
     struct aligned_source source = {0};
-    if (arena->kind != ARENA_SHARED)
+    bool is_shared = arena->kind == ARENA_SHARED;
+    if (!is_shared)
         source = arena->source;
     bool is_annotated = arena->kind == ARENA_ANNOTATED;
     if (is_annotated)
@@ -92,6 +100,9 @@ void arena_end(aligned_arena *arena)
         next = arena_piece(arena, piece.older);
         struct arena_range range = range_of(arena, memory, (size_t)piece.size);
         link_services()->remove_arena_range(&range);
+        /* The process may have had other handles of a shared one. */
+        if (!is_shared)
+            annotate_may_hold_pointers(memory, (size_t)piece.size, false);
         if (is_annotated)
             annotate_allowed(memory, (size_t)piece.size);
         if (piece.is_from_source)

@@ -17,6 +17,21 @@ void asan_unpoison(const void *start, size_t size) IN_SANITIZER("__asan_unpoison
 void *asan_first_poisoned(void *start, size_t size) IN_SANITIZER("__asan_region_is_poisoned");
 void tsan_acquire(const void *address) IN_SANITIZER("__tsan_acquire");
 void tsan_release(const void *address) IN_SANITIZER("__tsan_release");
+void msan_unpoison(const void *start, size_t size) IN_SANITIZER("__msan_unpoison");
+void lsan_add_root(const void *start, size_t size) IN_SANITIZER("__lsan_register_root_region");
+void lsan_remove_root(const void *start, size_t size) IN_SANITIZER("__lsan_unregister_root_region");
+
+void annotate_written(const void *start, size_t size)
+{
+    if (msan_unpoison)
+        msan_unpoison(start, size);
+}
+
+void annotate_may_hold_pointers(const void *start, size_t size, bool may_hold)
+{
+    if (lsan_add_root)
+        (may_hold ? lsan_add_root : lsan_remove_root)(start, size);
+}
 
 bool annotations_are_wanted(void)
 {

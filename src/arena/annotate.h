@@ -6,7 +6,15 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Whether one of those tools is watching. Nothing else here is called unless it is. */
+/* MemorySanitizer does not see this library's writes. So call this for each result that it stores
+ * in the program's memory. */
+void annotate_written(const void *start, size_t size);
+
+/* LeakSanitizer does not search mapped memory for pointers, unless it is told to. */
+void annotate_may_hold_pointers(const void *start, size_t size, bool may_hold);
+
+/* Whether memcheck, AddressSanitizer or ThreadSanitizer is watching. Nothing below is called unless
+ * it is. */
 bool annotations_are_wanted(void);
 
 /* Between these, the arena may touch its headers. */

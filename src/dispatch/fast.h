@@ -159,7 +159,7 @@ ALWAYS_INLINE void *fast_allocate_large(size_t size, size_t align, bool zeroes)
 /* The block, which may have moved, or NULL. */
 ALWAYS_INLINE void *fast_resize_large(void *block, size_t size, size_t align)
 {
-    bool is_open = PEEK(routing.classes_give_sizes) && fast_is_large(size, align);
+    bool is_open = PEEK(routing.frees_reach_heap) && fast_is_large(size, align);
     struct run *run = is_open ? large_at(block) : NULL;
     align = max_size(align, PEEK(columns[0].large_align));
     if (!run || (run->size_class != CLASS_LARGE && mark_read(block) == mark_for(block)))

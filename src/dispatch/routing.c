@@ -46,8 +46,8 @@ static void route_to_backend(unsigned facts, bool is_plain_mode)
     size_t below = is_plain_mode ? min_size(settings.backend_below, HEAP_REQUEST_MAX) : 0;
     PUBLISH(routing.backend_below, routing.is_watched ? 0 : below);
     PUBLISH(routing.watched_backend_below, below);
-    /* Under passthrough, a sampled block is the backend's too. */
-    bool has_blocks = settings.passthrough ? !profile_is_on() : settings.backend_below != 0;
+    /* The profiler must see the frees of its samples. */
+    bool has_blocks = (settings.passthrough || settings.backend_below != 0) && !profile_is_on();
     bool can_tell = !(facts & FACT_HAS_ARENAS) && !reserve_is_used();
     PUBLISH(routing.backend_free, is_fast && has_blocks && can_tell ? backend.release : NULL);
     PUBLISH(routing.free_jump, facts & FACT_HEAP_IS_USED ? NULL : routing.backend_free);
@@ -67,9 +67,10 @@ static void follow(unsigned facts)
     POKE(routing.is_watched, counts || profile_is_on());
     POKE(routing.ignores_callers,
          is_plain_mode && !counts && !rules_have_libraries(&settings.rules));
-    POKE(routing.classes_give_sizes, opening != 0 &&
-                                         !(facts & (FACT_HAS_ARENAS | FACT_HAS_SAMPLES)) &&
-                                         !rules_have_offsets(&settings.rules));
+    bool is_direct =
+        opening == wide_open && !(facts & FACT_HAS_ARENAS) && !rules_have_offsets(&settings.rules);
+    POKE(routing.frees_reach_heap, is_direct);
+    POKE(routing.classes_give_sizes, is_direct && !(facts & FACT_HAS_SAMPLES));
     routing.mode = mode_for_settings();
     route_to_backend(facts, is_plain_mode);
     set_gate(&routing.standard, opening, facts);

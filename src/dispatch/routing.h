@@ -37,6 +37,7 @@ extern HIDDEN struct routing {
     unsigned facts;          /* see routing_note */
     bool is_watched;         /* the report or the profiler counts every allocation */
     bool ignores_callers;    /* nothing depends on who called, or through which entry point */
+    bool frees_reach_heap;   /* the start of any block of the heap may go straight to it */
     bool classes_give_sizes; /* each pointer into the heap is the start of a plain block */
 } routing;
 

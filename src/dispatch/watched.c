@@ -48,18 +48,17 @@ void *watched_allocate(size_t size, size_t align, enum entry entry, const void *
 
 void *watched_resize(void *old, size_t size, size_t align, enum entry entry, const void *caller)
 {
-    size_t old_class = page_map_class(old);
-    /* A move would free the old block through the standard gate, which is closed to the report. */
-    bool may_be_quick = !routing_knows(FACT_COUNTS) && may_skip_slow_path(SMALL_MAX) &&
-                        (align != 0 || size >= settings.backend_below);
+    /* A move would free the old block through the standard gate, which is closed to the report.
+     * For a bigger size, the two paths would leave different room, which would bias the samples. */
+    bool may_be_quick = !routing_knows(FACT_COUNTS) && may_skip_slow_path(size) &&
+                        size <= SMALL_MAX / 3 * 2 && (align != 0 || size >= settings.backend_below);
     void *block = may_be_quick ? fast_resize(&routing.watched, old, size, max_size(align, 1),
                                              align == 0, caller)
                                : NULL;
     if (!block)
         return dispatch_serve(old, size, align, entry, caller);
-    size_t growth =
-        excess_over(size_classes.bytes[page_map_class(block)], size_classes.bytes[old_class]);
-    chance_bytes_to_mark -= min_size(growth, chance_bytes_to_mark);
+    if (block != old)
+        chance_bytes_to_mark -= min_size(size, chance_bytes_to_mark);
     return block;
 }
 

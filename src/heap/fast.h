@@ -47,13 +47,15 @@ ALWAYS_INLINE void *heap_allocate_large(size_t size, size_t align)
     return large_allocate_plainly(thread_shard(), size, align);
 }
 
-/* For a pointer whose class in the page map is CLASS_LARGE. */
-ALWAYS_INLINE void heap_free_large(void *block)
+/* For a pointer whose class in the page map is CLASS_LARGE. False if no block starts there. */
+ALWAYS_INLINE bool heap_free_large(void *block)
 {
     struct run *run = page_map_run(block);
-    bool is_block = LIKELY(run && run->block == block);
-    if (is_block && run->size_class == CLASS_LARGE)
+    if (UNLIKELY(!run || run->block != block))
+        return false;
+    if (run->size_class == CLASS_LARGE)
         large_free(run, upkeep_now(0));
-    else if (!is_block || !heap_push_block(run->size_class, block))
+    else if (!heap_push_block(run->size_class, block))
         heap_free(block);
+    return true;
 }

@@ -5,10 +5,11 @@
 #include "modes/resize.h"
 #include "profile/profile.h"
 
+/* Whether its free takes the slow path, where samples are looked up. The backend's blocks do while
+ * the profiler is on. */
 static bool free_would_see(const void *block)
 {
-    return settings.passthrough ||
-           (heap_owns(block) && (heap_is_large_block(block) || !heap_is_block_start(block)));
+    return !heap_owns(block) || heap_is_large_block(block) || !heap_is_block_start(block);
 }
 
 /* What the heap would not have needed for the bytes alone. A large block's spare pages are never
@@ -27,6 +28,7 @@ static void *take_sample(const struct mode *mode, void *block, size_t kept, size
     size_t usable = max_size(mode->usable_size(block), request->size);
     struct sample sample = {.size = request->size,
                             .exposed = exposed,
+                            .usable = usable,
                             .padding = padding_in(block, usable, request->size)};
     if (free_would_see(block)) {
         profile_add(block, sample, request->align, caller);
@@ -47,86 +49,62 @@ static void *take_sample(const struct mode *mode, void *block, size_t kept, size
     return is_taken ? base + sample.shift : block;
 }
 
-static struct request from_heap(struct request request)
-{
-    request.source = settings.passthrough ? request.source : FROM_HEAP;
-    return request;
-}
-
 void *sampled_allocate(const struct mode *mode, const struct request *request, const void *caller)
 {
     if (!profile_is_on() || !chance_marks(request->size, profile_interval()))
         return mode->allocate(request);
-    struct request ours = from_heap(*request);
-    void *block = mode->allocate(&ours);
-    return block ? take_sample(mode, block, 0, request->size, &ours, caller) : NULL;
+    void *block = mode->allocate(request);
+    return block ? take_sample(mode, block, 0, request->size, request, caller) : NULL;
 }
 
-static void *move_out_of_shift(const struct mode *mode, char *old, size_t shift,
+static void *move_out_of_shift(const struct mode *mode, char *old, const struct sample *sample,
                                const struct request *request)
 {
-    size_t usable = mode->usable_size(old - shift) - shift;
+    size_t usable = sample->usable;
     struct request roomy = *request;
     roomy.size = request->offset == 0 ? resize_with_room(usable, request->size, HEAP_CLASS_SIZE_MAX)
                                       : request->size;
     void *block = mode->allocate(&roomy);
     if (block) {
         memcpy(block, old, min_size(usable, request->size));
-        mode->release(old - shift);
+        mode->release(old - sample->shift);
     }
     return block;
 }
 
-/* For a sample that can stay where it is, as an ordinary block would. Small steps are not worth a
- * walk of the stack. */
-static void update_in_place(const struct sample *found, const void *block, size_t usable,
-                            const struct request *request, const void *caller)
-{
-    size_t size = request->size;
-    if (!profile_counts(found) ||
-        max_size(size, found->size) - min_size(size, found->size) <= size / 16)
-        return;
-    struct sample sample = *found;
-    sample.size = size;
-    sample.padding = padding_in(block, usable, size);
-    profile_replace(found, sample, request->align, caller);
-}
-
-/* A block keeps its marks as it grows, may get one on its new bytes, and may lose them as it
- * shrinks. So its chance stays that of its usable size, and it is not copied into or out of a
- * sample at every step. The estimate is fair only while samples move when other blocks would. */
+/* A block that outgrows its room, or leaves most of it unused, counts as a new one and gets a new
+ * chance. Any other stays a sample, or none. The estimate is fair only if samples and other blocks
+ * get their new chances at the same sizes, so a sample goes by the room that it would have had. */
 void *sampled_reallocate(const struct mode *mode, void *old, const struct request *request,
                          const void *caller)
 {
     const struct sample *found = samples_find(old);
     if (!found && !profile_is_on())
         return mode->reallocate(old, request);
-    size_t before = sampled_usable_size(mode, old);
     size_t size = request->size;
+    size_t room = sampled_usable_size(mode, old);
+    bool is_new =
+        !resize_can_stay(old, room, size, request->offset == 0 ? request->align : MALLOC_ALIGN);
     /* The heap takes back the tail of a large block that shrinks by much. */
-    if (found && !settings.exact && request->offset == 0 &&
-        resize_can_stay(old, before, size, request->align) &&
-        (found->shift != 0 || before - size <= GRANULE + size / 16)) {
-        update_in_place(found, old, before, request, caller);
+    if (found && !is_new && !settings.exact && request->offset == 0 &&
+        (found->shift != 0 || room - size <= GRANULE + size / 4)) {
+        profile_resize(found, size, padding_in(old, room, size));
         return old;
     }
 
     /* It must be forgotten before another thread can get its address. */
     struct sample earlier = found ? profile_remove(found) : (struct sample){0};
-    bool was_sampled = found && profile_counts(&earlier);
-    struct request placed = was_sampled ? from_heap(*request) : *request;
-    void *block = earlier.shift != 0 ? move_out_of_shift(mode, old, earlier.shift, &placed)
-                                     : mode->reallocate(old, &placed);
+    void *block = earlier.shift != 0 ? move_out_of_shift(mode, old, &earlier, request)
+                                     : mode->reallocate(old, request);
     if (!block && found)
         profile_restore(old, &earlier);
     if (!block || !profile_is_on())
         return block;
-    size_t after = max_size(mode->usable_size(block), max_size(size, 1));
-    size_t interval = profile_interval();
-    bool is_sampled = was_sampled ? chance_comes_up(chance_of_mark(after, interval) /
-                                                    chance_of_mark(earlier.exposed, interval))
-                                  : chance_marks(excess_over(after, before), interval);
-    return is_sampled ? take_sample(mode, block, size, after, request, caller) : block;
+    bool is_sampled =
+        is_new ? chance_marks(size, profile_interval()) : found && profile_counts(&earlier);
+    return is_sampled
+               ? take_sample(mode, block, size, is_new ? size : earlier.exposed, request, caller)
+               : block;
 }
 
 void sampled_release(const struct mode *mode, void *block)
@@ -138,6 +116,5 @@ void sampled_release(const struct mode *mode, void *block)
 size_t sampled_usable_size(const struct mode *mode, void *block)
 {
     const struct sample *found = samples_find(block);
-    size_t shift = found ? found->shift : 0;
-    return mode->usable_size((char *)block - shift) - shift;
+    return found && found->shift != 0 ? found->usable : mode->usable_size(block);
 }

@@ -1,8 +1,9 @@
 /* Samples blocks as the slow path serves them.
  *
  * The free of a sampled block must be seen, and other frees must pay nothing for that. So a sampled
- * block is put where free misses its fast path anyway: it is a large block of the heap's, or lies a
- * little way into a small one, which is its shift. */
+ * block is put where free misses its fast path anyway: it is the backend's, or a large block
+ * of the heap's. Otherwise it lies a little way into a small block, and that distance is its shift.
+ */
 #pragma once
 
 #include "modes/mode.h"

@@ -60,11 +60,6 @@ double chance_of_mark(size_t bytes, size_t interval)
     return chance;
 }
 
-bool chance_comes_up(double probability)
-{
-    return (double)draw() <= probability * 4294967296.0;
-}
-
 void chance_after_fork_in_child(void)
 {
     random_state = 0;

@@ -16,7 +16,5 @@ bool chance_marks(size_t bytes, size_t interval);
 /* The probability of that. */
 double chance_of_mark(size_t bytes, size_t interval);
 
-bool chance_comes_up(double probability);
-
 /* Otherwise the child would draw what its parent does. */
 void chance_after_fork_in_child(void);

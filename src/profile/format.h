@@ -1,13 +1,13 @@
 /* What the sampling heap profiler shares with the tool that reads it from outside. The library only
  * fills these records. The tool does all naming and encoding.
  *
- * Raise the version for any change here or in stack/call_stack.h. */
+ * Raise the version for any change here or in stack/call_stack.h. Version 1 lacks only `recent`. */
 #pragma once
 
 #include "base/bits.h"
 #include "stack/call_stack.h"
 
-#define PROFILE_VERSION 1
+#define PROFILE_VERSION 2
 
 /* ---- The table ---- */
 
@@ -61,6 +61,9 @@ struct profile_table {
     struct profile_module modules[1024];
     struct profile_site sites[1 << 16];
     char stacks[8 * MIB];
+    /* For a process that samples from its start: the part of each site's `live` that was allocated
+     * since the tool took its lease. */
+    uint64_t recent[1 << 16][PROFILE_VALUES];
 };
 
 /* A file is known by its first bytes, which hold its layout and usually its build id. */
@@ -99,7 +102,8 @@ struct profile_control {
 
 /* ---- Tables that outlive their processes ---- */
 
-/* For --output, the launcher sets this to the path of a file that it holds open. The file is cut
+/* For --output, the launcher sets this to the path in /proc of a file that it holds open.
+ * Programs also inherit that descriptor, because another user cannot open the path. The file is cut
  * into slots. The first starts with a uint32_t that counts how many others have been taken. The
  * user of slot N holds a lock on byte N. */
 #define PROFILE_FILE_VARIABLE "ALIGNED_PROFILE_FILE"

@@ -68,20 +68,23 @@ bool profile_heed_tool(void)
         if (state == PROFILE_ON_LEASE && (lease != profile_control.lease_taken || !profile_is_on()))
             state = begin_counts(state);
         PUBLISH(profile_control.state, state);
-        profile_control.lease_taken = lease;
+    } else if (lease != profile_control.lease_taken) {
+        sites_begin_recent();
     }
+    profile_control.lease_taken = lease;
     lock_release(&switching);
     return true;
 }
 
 bool profile_add(const void *block, struct sample sample, size_t align, const void *caller)
 {
-    /* Under --passthrough, a block of an earlier lease may have been freed unseen. */
+    /* A sample of an earlier lease may have been freed unseen. */
     const struct sample *stale = samples_find(block);
     if (stale)
         profile_remove(stale);
     sample.site = sites_current(sample.size, align, caller);
     sample.era = PEEK(era);
+    sample.lease = sites_lease();
     bool has_room = samples_add(block, &sample);
     (has_room ? sites_add : sites_add_unfollowed)(&sample);
     return has_room;
@@ -101,13 +104,14 @@ struct sample profile_remove(const struct sample *found)
     return sample;
 }
 
-void profile_replace(const struct sample *found, struct sample sample, size_t align,
-                     const void *caller)
+void profile_resize(const struct sample *found, size_t size, size_t padding)
 {
-    sites_subtract(found);
-    sample.site = sites_current(sample.size, align, caller);
-    *(struct sample *)found = sample;
-    sites_add(&sample);
+    struct sample resized = *found;
+    resized.size = size;
+    resized.padding = padding;
+    if (profile_counts(found))
+        sites_resize(found, &resized);
+    *(struct sample *)found = resized;
 }
 
 void profile_restore(const void *block, const struct sample *sample)

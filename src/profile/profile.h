@@ -31,8 +31,7 @@ struct sample profile_remove(const struct sample *found);
 void profile_restore(const void *block, const struct sample *sample);
 
 /* For a block that was resized in place. */
-void profile_replace(const struct sample *found, struct sample sample, size_t align,
-                     const void *caller);
+void profile_resize(const struct sample *found, size_t size, size_t padding);
 
 /* Whether the sample is in the present counts, and not left from an earlier lease. */
 bool profile_counts(const struct sample *sample);

@@ -2,7 +2,6 @@
 
 #include "base/loaded/loader.h"
 #include "base/os.h"
-#include "config/config.h"
 #include "profile/chance.h"
 #include "stack/table.h"
 
@@ -13,49 +12,64 @@ enum { SHORT_DEPTH = 10, BUCKETS = 1 << 13 };
 #define READ(counter) __atomic_load_n(&(counter), __ATOMIC_RELAXED)
 
 static struct profile_table *table;
+static uint16_t lease;
 
 /* ---- Modules ---- */
 
-static bool is_noted(const struct loaded_code *code)
+/* Its number, from 1, or 0 if another module was the last to lie there. */
+static size_t noted_as(const struct loaded_code *code)
 {
     for (size_t i = min_size(READ(table->module_count), COUNT_OF(table->modules)); i-- > 0;) {
         const struct profile_module *module = &table->modules[i];
-        if (ACQUIRE(module->end) > (uintptr_t)code->start && module->start < (uintptr_t)code->end)
-            return module->start == (uintptr_t)code->start &&
-                   strncmp(module->path, code->path, sizeof module->path - 1) == 0;
+        if (ACQUIRE(module->end) <= (uintptr_t)code->start || module->start >= (uintptr_t)code->end)
+            continue;
+        bool is_same =
+            module->start == (uintptr_t)code->start &&
+            strncmp(module->path, code->path, sizeof module->path - 1) == 0 &&
+            (code->path[0] == '\0' || module->fingerprint == profile_fingerprint(code->start));
+        return is_same ? i + 1 : 0;
     }
-    return false;
+    return 0;
 }
 
-/* The file may have been unloaded by the time that the tool looks. */
-static void note_modules(const struct unwound *walk)
+/* Returns its number, which is past the table if that is full. */
+static size_t note(const struct loaded_code *code)
+{
+    size_t number = ADD(table->module_count, 1);
+    if (number > COUNT_OF(table->modules))
+        return number;
+    struct profile_module *module = &table->modules[number - 1];
+    module->start = (uintptr_t)code->start;
+    module->base = code->base;
+    module->fingerprint = profile_fingerprint(code->start);
+    module->first_stack = READ(table->stacks_size);
+    memcpy(module->path, code->path, strnlen(code->path, sizeof module->path - 1));
+    PUBLISH(module->end, (uintptr_t)code->end);
+    return number;
+}
+
+/* Notes the stack's files, as they may have been unloaded by the time that the tool looks. Returns
+ * the highest of their numbers, which changes when any of them is replaced by another. */
+static size_t note_modules(const struct unwound *walk)
 {
     struct loaded_code code = {0};
+    size_t newest = 0;
     for (size_t i = 0; i < walk->depth; i++) {
         const char *call = (const char *)walk->returns[i] - 1;
-        if ((call >= code.start && call < code.end) || !loader_code_at(call, &code) ||
-            is_noted(&code))
+        if ((call >= code.start && call < code.end) || !loader_code_at(call, &code))
             continue;
-        size_t index = ADD(table->module_count, 1) - 1;
-        if (index >= COUNT_OF(table->modules))
-            return;
-        struct profile_module *module = &table->modules[index];
-        module->start = (uintptr_t)code.start;
-        module->base = code.base;
-        module->fingerprint = profile_fingerprint(code.start);
-        module->first_stack = READ(table->stacks_size);
-        memcpy(module->path, code.path, strnlen(code.path, sizeof module->path - 1));
-        PUBLISH(module->end, (uintptr_t)code.end);
+        size_t number = noted_as(&code);
+        newest = max_size(newest, number != 0 ? number : note(&code));
     }
+    return newest;
 }
 
 /* ---- Stacks and sites ---- */
 
-static void *allocate_stack(const struct unwound *walk, size_t size)
+static void *allocate_stack(size_t size)
 {
     if (READ(table->stacks_size) + size > sizeof table->stacks)
         return NULL;
-    note_modules(walk);
     uint64_t end = ADD(table->stacks_size, size);
     return end <= sizeof table->stacks ? table->stacks + end - size : NULL;
 }
@@ -93,16 +107,14 @@ static void start_at(struct unwound *walk, const void *caller)
 
 static struct call_stack *current_stack(const void *caller)
 {
-    static _Atomic uint16_t numbered;
     struct unwound walk;
     unwind_stack(&walk, CALL_STACK_DEPTH);
     start_at(&walk, caller);
-    /* A new number keeps apart the stacks of two libraries that were loaded at one address. */
-    if (walk.library && PEEK(*walk.library) == 0 && !settings.diagnose)
-        POKE(*walk.library, ++numbered);
     if (READ(table->stacks_size) > sizeof table->stacks / 2 && walk.depth > SHORT_DEPTH)
         walk.depth = SHORT_DEPTH;
-    return stack_table_enter(&stacks, &walk, walk.library ? PEEK(*walk.library) : 0);
+    size_t newest = note_modules(&walk);
+    return newest <= COUNT_OF(table->modules) ? stack_table_enter(&stacks, &walk, (uint16_t)newest)
+                                              : NULL;
 }
 
 uint16_t sites_current(size_t size, size_t align, const void *caller)
@@ -148,36 +160,63 @@ static struct estimate estimate_from(const struct sample *sample)
 }
 
 /* Threads that change one site at the very moment of a peak may blur it by a sample. */
-static uint64_t change_live(struct profile_site *site, struct estimate estimate, uint64_t sign)
+static void change_live(const struct sample *sample, struct estimate change, uint64_t sign)
 {
+    struct profile_site *site = &table->sites[sample->site];
     uint32_t peaks = READ(table->peaks);
     bool saves = READ(site->saved_peak) != peaks;
     for (size_t i = 0; i < PROFILE_VALUES; i++) {
         if (saves)
             POKE(site->at_peak[i], READ(site->live[i]));
-        ADD(site->live[i], sign * estimate.values[i]);
+        ADD(site->live[i], sign * change.values[i]);
+        if (sample->lease != 0 && sample->lease == READ(lease))
+            ADD(table->recent[sample->site][i], sign * change.values[i]);
     }
     POKE(site->saved_peak, peaks);
-    return ADD(table->live_bytes, sign * estimate.values[VALUE_BYTES]);
-}
-
-void sites_add(const struct sample *sample)
-{
-    struct profile_site *site = &table->sites[sample->site];
-    struct estimate estimate = estimate_from(sample);
-    for (size_t i = 0; i < PROFILE_VALUES; i++)
-        ADD(site->allocated[i], estimate.values[i]);
-    ADD(table->samples, 1);
-    uint64_t live = change_live(site, estimate, 1);
+    uint64_t live = ADD(table->live_bytes, sign * change.values[VALUE_BYTES]);
     if ((int64_t)live > (int64_t)READ(table->peak_bytes)) {
         POKE(table->peak_bytes, live);
         ADD(table->peaks, 1);
     }
 }
 
+void sites_add(const struct sample *sample)
+{
+    struct estimate estimate = estimate_from(sample);
+    for (size_t i = 0; i < PROFILE_VALUES; i++)
+        ADD(table->sites[sample->site].allocated[i], estimate.values[i]);
+    ADD(table->samples, 1);
+    change_live(sample, estimate, 1);
+}
+
 void sites_subtract(const struct sample *sample)
 {
-    change_live(&table->sites[sample->site], estimate_from(sample), UINT64_MAX);
+    change_live(sample, estimate_from(sample), UINT64_MAX);
+}
+
+void sites_resize(const struct sample *earlier, const struct sample *sample)
+{
+    struct estimate change = estimate_from(sample);
+    struct estimate before = estimate_from(earlier);
+    for (size_t i = 0; i < PROFILE_VALUES; i++)
+        change.values[i] -= before.values[i];
+    if (sample->size > earlier->size)
+        ADD(table->sites[sample->site].allocated[VALUE_BYTES], change.values[VALUE_BYTES]);
+    change_live(sample, change, 1);
+}
+
+uint16_t sites_lease(void)
+{
+    return READ(lease);
+}
+
+void sites_begin_recent(void)
+{
+    POKE(lease, (uint16_t)(lease % UINT16_MAX + 1));
+    for (size_t i = 0; i < min_size(READ(table->site_count), COUNT_OF(table->sites)); i++) {
+        for (size_t value = 0; value < PROFILE_VALUES; value++)
+            POKE(table->recent[i][value], 0);
+    }
 }
 
 void sites_add_unfollowed(const struct sample *sample)

@@ -11,6 +11,12 @@ uint16_t sites_current(size_t size, size_t align, const void *caller);
 
 void sites_add(const struct sample *sample);
 void sites_subtract(const struct sample *sample);
+void sites_resize(const struct sample *earlier, const struct sample *sample);
+
+/* Starts the table's `recent` counts anew. They follow only the samples whose `lease` is what
+ * sites_lease gives from then on. */
+void sites_begin_recent(void);
+uint16_t sites_lease(void);
 
 /* For a sample whose block cannot be followed to its free. */
 void sites_add_unfollowed(const struct sample *sample);

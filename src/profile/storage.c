@@ -1,8 +1,10 @@
 #include "profile/storage.h"
 
 #include "base/libc_calls.h"
+#include "base/message.h"
 #include "base/os.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -25,13 +27,36 @@ static void *map_slot(int file, size_t slot, size_t size)
 /* Once the launcher has gone, the path may lead to some other process's file. */
 static bool is_launchers(int file)
 {
-    return file >= 0 && fcntl(file, F_GET_SEALS) == (F_SEAL_SHRINK | F_SEAL_GROW) &&
+    int seals = fcntl(file, F_GET_SEALS);
+    return seals > 0 && (seals & F_SEAL_SHRINK) && (seals & F_SEAL_GROW) &&
            lseek(file, 0, SEEK_END) == (off_t)(PROFILE_SLOTS * PROFILE_SLOT_SIZE);
+}
+
+/* A descriptor of our own, because locks belong to all who share one. */
+static int open_file(void)
+{
+    const int flags = O_RDWR | O_CLOEXEC | O_NOCTTY | O_NONBLOCK;
+    int file = libc_calls.open(file_path, flags);
+    if (file >= 0)
+        return file;
+    bool is_forbidden = errno == EACCES;
+    int inherited = 0;
+    const char *number = basename(file_path);
+    for (const char *digit = number; *digit >= '0' && *digit <= '9' && inherited < 10000; digit++)
+        inherited = inherited * 10 + *digit - '0';
+    char path[sizeof "/proc/self/fd/" + sizeof file_path] = "/proc/self/fd/";
+    memcpy(path + strlen(path), number, strlen(number));
+    file = is_launchers(inherited) ? libc_calls.open(path, flags) : -1;
+    if (file < 0 && is_forbidden)
+        message_warn("process %d is left out of --output: it runs as another user, and descriptor "
+                     "%d was closed",
+                     getpid(), inherited);
+    return file;
 }
 
 static struct profile_table *take_slot(void)
 {
-    int file = libc_calls.open(file_path, O_RDWR | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+    int file = open_file();
     uint32_t *taken = is_launchers(file) ? map_slot(file, 0, sizeof *taken) : NULL;
     uint32_t slot = taken ? __atomic_add_fetch(taken, 1, __ATOMIC_RELAXED) : UINT32_MAX;
     /* The lock lasts as long as the mapping, and so tells the launcher when the slot is done with.

@@ -74,7 +74,8 @@ static NOINLINE void free_slowly(void *block, size_t size_class)
 
 static NOINLINE void free_large(void *block)
 {
-    heap_free_large(block);
+    if (UNLIKELY(!heap_free_large(block)))
+        free_slowly(block, CLASS_LARGE);
 }
 
 void standard_free_other(void *block)
@@ -85,9 +86,9 @@ void standard_free_other(void *block)
     void (*release)(void *) = size_class == CLASS_NONE ? ACQUIRE(routing.backend_free) : NULL;
     if (release)
         (heap_may_decay() ? dispatch_free_in_backend : release)(block);
-    else if (size_class == CLASS_LARGE && PEEK(routing.classes_give_sizes))
+    else if (size_class == CLASS_LARGE && PEEK(routing.frees_reach_heap))
         free_large(block);
-    else if (size_class != CLASS_NONE && PEEK(routing.classes_give_sizes))
+    else if (size_class_divides(size_class, block) && PEEK(routing.frees_reach_heap))
         heap_free(block);
     else if (UNLIKELY(!fast_free(&routing.standard, size_class, block)))
         free_slowly(block, size_class);

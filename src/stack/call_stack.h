@@ -12,7 +12,7 @@
 struct call_stack {
     uint32_t magic;
     uint16_t depth;
-    uint16_t library; /* its recorder's number for the file that has the innermost frame */
+    uint16_t library; /* keeps apart equal addresses in libraries that took turns there */
     struct call_stack *next;
     union {
         /* Under --diagnose. */

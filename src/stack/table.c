@@ -18,7 +18,7 @@ struct call_stack *stack_table_enter(const struct stack_table *table, const stru
             memcmp(known->returns, walk->returns, size) == 0)
             return known;
     }
-    struct call_stack *stack = table->allocate(walk, sizeof *stack + size);
+    struct call_stack *stack = table->allocate(sizeof *stack + size);
     if (!stack)
         return NULL;
     *stack = (struct call_stack){

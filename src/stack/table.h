@@ -8,7 +8,7 @@ struct stack_table {
     struct call_stack *_Atomic *buckets;
     size_t bucket_count; /* a power of two */
     /* Zeroed memory for the stack, which is new; or NULL. */
-    void *(*allocate)(const struct unwound *walk, size_t size);
+    void *(*allocate)(size_t size);
 };
 
 /* NULL if the stack is new and there is no memory for it. */

@@ -24,10 +24,10 @@ enum { VERDICT_CLEAN = 'c', VERDICT_FOUND = 'f', VERDICT_FAILED = '!' };
 /* Why the launcher's seccomp filter has stopped a thread. */
 enum { STOP_FOR_DIRECT_IO, STOP_FOR_HANDLER, STOP_FOR_IO_URING };
 
-/* How the launcher starts the helper for heap profiles. OUTPUT is a descriptor, or -1.
+/* How the launcher starts the helper for heap profiles. OUTPUT is the name of a file, or empty.
  *
  *     aligned-heap watch PID SECONDS OUTPUT
- *     aligned-heap peak TABLES 0 OUTPUT
+ *     aligned-heap peak TABLES PEAK_RESIDENT_BYTES OUTPUT
  *
  * TABLES is a descriptor of the file that profile/format.h describes. */
 #define HEAP_HELPER "aligned-heap"

@@ -225,6 +225,31 @@ START_TEST(a_copy_of_a_locked_arena_recovers)
 }
 END_TEST
 
+START_TEST(a_copy_whose_holder_lives_recovers_or_is_refused)
+{
+    enum { BYTES = 64 * KIB };
+    static _Alignas(4096) char private_copy[BYTES];
+    char *memory = map_file(shared_file(BYTES), BYTES);
+    char *shared_copy = map_file(shared_file(BYTES), BYTES);
+    aligned_arena *arena = aligned_arena_create(memory, BYTES, ALIGNED_ARENA_SHARED);
+    EXPECT(pthread_mutex_lock(&arena->shared_lock) == 0);
+    memcpy(shared_copy, memory, BYTES);
+    memcpy(private_copy, memory, BYTES);
+    pthread_mutex_unlock(&arena->shared_lock);
+
+    pid_t other = fork();
+    if (other == 0) {
+        close(STDERR_FILENO);
+        aligned_arena *own = aligned_arena_attach(private_copy, BYTES);
+        _exit(!own || !aligned_arena_malloc(own, 64, 100) ||
+              aligned_arena_attach(shared_copy, BYTES) || errno != EBUSY);
+    }
+    expect_success(other);
+    aligned_arena *restored = aligned_arena_attach(shared_copy, BYTES);
+    EXPECT(restored && aligned_arena_malloc(restored, 64, 100));
+}
+END_TEST
+
 static void *churn_for_ever(void *arena)
 {
     for (size_t size = 100;; size = size * 3 % 5003)
@@ -249,7 +274,7 @@ START_TEST(a_forked_child_can_use_a_private_arena_that_was_busy)
 }
 END_TEST
 
-SUITE(deaths, a_copy_of_a_locked_arena_recovers,
+SUITE(deaths, a_copy_whose_holder_lives_recovers_or_is_refused, a_copy_of_a_locked_arena_recovers,
       a_forked_child_can_use_a_private_arena_that_was_busy,
       survivors_carry_on_when_others_are_killed_at_random,
       lists_and_counts_are_rebuilt_from_the_blocks, an_arena_beyond_repair_refuses_every_call,

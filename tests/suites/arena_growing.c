@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 /* A source on malloc. It refuses anything over its limit. */
 struct supply {
@@ -162,7 +163,24 @@ START_TEST(threads_grow_one_arena_together)
 }
 END_TEST
 
-SUITE(growing, an_arena_grows_for_any_request_and_returns_it_all,
+static void *obtain_as_mmap_does(void *is_full, size_t size)
+{
+    return mmap(NULL, *(bool *)is_full ? 0 : size, PROT_READ | PROT_WRITE,
+                MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+}
+
+START_TEST(a_source_may_fail_with_map_failed)
+{
+    bool is_full = false;
+    struct aligned_source source = {sizeof source, &is_full, obtain_as_mmap_does, NULL};
+    aligned_arena *arena = aligned_arena_from(&source);
+    is_full = true;
+    EXPECT_FAILS(aligned_arena_malloc(arena, 64, MIB), ENOMEM);
+    EXPECT_FAILS(aligned_arena_from(&source), ENOMEM);
+}
+END_TEST
+
+SUITE(growing, a_source_may_fail_with_map_failed, an_arena_grows_for_any_request_and_returns_it_all,
       it_grows_in_few_steps_and_reuses_them_after_a_reset,
       a_failing_source_gives_enomem_and_may_recover, a_stingy_source_is_asked_for_less,
       added_memory_is_not_released_to_the_source,

@@ -16,9 +16,8 @@ static CACHE_ALIGNED struct call_stack no_stack = {.magic = CALL_STACK_MAGIC,
                                                    .library = LIBRARY_OTHER};
 
 /* A block's header has room only for an address that is aligned to 64 bytes, as a record is. */
-static void *allocate(const struct unwound *walk, size_t size)
+static void *allocate(size_t size)
 {
-    (void)walk;
     ADD_RELAXED(stack_count, 1);
     return heap_allocate_record(size);
 }

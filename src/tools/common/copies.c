@@ -95,8 +95,6 @@ void copies_find(const struct remote *remote, struct copies *copies)
     if (saw_other_class && !saw_own_class)
         FAIL("process %d (%s) has another word size; it needs a %d-bit aligned-run", remote->pid,
              remote->name, sizeof(void *) == 8 ? 32 : 64);
-    if (copies->count == 0)
-        FAIL("process %d (%s) has no libaligned", remote->pid, remote->name);
 }
 
 _Noreturn void copies_fail_as_unreadable(const struct remote *remote)

@@ -17,7 +17,7 @@ struct copies {
     } copy[COPIES_MAX];
 };
 
-/* These exit, with the cause, if there is no copy or it cannot be read. */
+/* These exit, with the cause, if a copy cannot be read. */
 void copies_find(const struct remote *remote, struct copies *copies);
 struct descriptor copies_read_descriptor(const struct remote *remote, const struct copy *copy);
 _Noreturn void copies_fail_as_unreadable(const struct remote *remote);

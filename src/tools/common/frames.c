@@ -3,6 +3,7 @@
 #include "base/compiler.h"
 #include "tools/common/draft.h"
 
+#include <ctype.h>
 #include <dwarf.h>
 #include <libiberty/demangle.h>
 #include <string.h>
@@ -64,13 +65,70 @@ char *frames_short_name(const char *symbol)
 
 bool frames_is_our_wrapper(const struct frame *frame)
 {
-    return frame->file && strcmp(basename(frame->file), "aligned_malloc.h") == 0;
+    return frame->file && (strcmp(basename(frame->file), "aligned_inline.h") == 0 ||
+                           strcmp(basename(frame->file), "aligned_malloc.h") == 0);
 }
 
 bool frames_is_in_system_header(const struct frame *frame)
 {
     return frame->file && strncmp(frame->file, "/usr/", strlen("/usr/")) == 0 &&
            strstr(frame->file, "/include/");
+}
+
+/* ---- Standard libraries ---- */
+
+static bool starts_with(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+static bool is_standard_path(const char *path)
+{
+    return starts_with(path, "std::") || starts_with(path, "core::") ||
+           starts_with(path, "alloc::") || starts_with(path, "__rustc::");
+}
+
+/* <Type as Trait>::method is the user's if either of the two is. */
+static bool is_standard_name(const char *name)
+{
+    if (name[0] != '<')
+        return is_standard_path(name);
+    const char *type = name + 1 + strspn(name + 1, "&*[(");
+    type += starts_with(type, "mut ") || starts_with(type, "dyn ") ? strlen("mut ") : 0;
+    bool has_crate = type[strcspn(type, ":<> ")] == ':';
+    if (has_crate && !is_standard_path(type))
+        return false;
+    unsigned depth = 1;
+    for (const char *letter = name + 1; *letter != '\0' && depth > 0; letter++) {
+        if (depth == 1 && starts_with(letter, " as "))
+            return is_standard_path(letter + strlen(" as "));
+        depth += *letter == '<';
+        depth -= *letter == '>' && letter[-1] != '-';
+    }
+    return true;
+}
+
+bool frames_is_in_rusts_library(const struct frame *frame)
+{
+    if (frame->file &&
+        (starts_with(frame->file, "/rustc/") || starts_with(frame->file, "/rust/deps/")))
+        return true;
+    bool is_rust = false;
+    char *name = frames_demangle(frame->symbol ? frame->symbol : "", &is_rust);
+    bool is_standard = is_rust && is_standard_name(name);
+    free(name);
+    return is_standard;
+}
+
+/* In a mangled name, operator new is n and a letter, and std:: or one of its classes is S and one.
+ */
+bool frames_is_in_cxx_library(const struct frame *frame)
+{
+    if (!frame->symbol || !starts_with(frame->symbol, "_Z"))
+        return false;
+    const char *name = frame->symbol + strlen("_Z");
+    name += strspn(name, "NKVRO");
+    return *name == 'n' || (*name == 'S' && islower(name[1])) || starts_with(name, "9__gnu_cxx");
 }
 
 /* ---- Places ---- */

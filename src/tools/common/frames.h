@@ -30,3 +30,5 @@ char *frames_short_name(const char *symbol);
 bool frames_is_our_wrapper(const struct frame *frame);
 
 bool frames_is_in_system_header(const struct frame *frame);
+bool frames_is_in_cxx_library(const struct frame *frame);
+bool frames_is_in_rusts_library(const struct frame *frame);

@@ -76,6 +76,19 @@ struct remote remote_open(int pid, bool may_write)
     return remote;
 }
 
+uint64_t remote_anonymous_memory(const struct remote *remote)
+{
+    char path[PATH_SIZE];
+    char text[128];
+    snprintf(path, sizeof path, "/proc/%d/statm", remote->pid);
+    /* It starts with the pages that are mapped, those that are resident, and the files' part of
+     * them. */
+    char *rest = strchrnul(kernel_read_text(path, text, sizeof text), ' ');
+    uint64_t resident = strtoull(rest, &rest, 10);
+    uint64_t in_files = strtoull(rest, NULL, 10);
+    return (resident - in_files) * (uint64_t)getpagesize();
+}
+
 void remote_close(struct remote *remote)
 {
     fclose(remote->maps);

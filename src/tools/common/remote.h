@@ -17,6 +17,9 @@ struct remote {
 struct remote remote_open(int pid, bool may_write);
 void remote_close(struct remote *remote);
 
+/* Its resident bytes that belong to no file, or 0 if it has ended. */
+uint64_t remote_anonymous_memory(const struct remote *remote);
+
 /* False unless all of it could be read, or written. */
 bool remote_read(const struct remote *remote, uint64_t address, void *into, size_t size);
 bool remote_write(const struct remote *remote, uint64_t address, const void *from, size_t size);

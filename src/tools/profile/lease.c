@@ -1,8 +1,9 @@
 #include "tools/profile/lease.h"
 
 #include "base/units.h"
-#include "tools/common/copies.h"
+#include "tools/common/children.h"
 #include "tools/common/fail.h"
+#include "tools/common/sums.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -10,13 +11,20 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { STEP_MS = 250, STEPS_BETWEEN_PLAIN_LINES = 20 };
+enum { DEFAULT_SECONDS = 30, STEP_MS = 250, STEPS_BETWEEN_PLAIN_LINES = 20 };
 
 struct lease {
     const struct remote *remote;
     uint64_t address;
     struct profile_control control; /* as it was last read */
+    const struct gauge_table *gauges;
     uint64_t number;
+    uint64_t end; /* as it was last written */
+    /* From when it began. The table is NULL unless the process samples anyway. */
+    uint64_t began_at;
+    uint64_t first_memory;
+    struct snapshot first;
+    uint64_t growth;
 };
 
 static uint64_t milliseconds(clockid_t clock)
@@ -36,15 +44,17 @@ static bool read_control(struct lease *lease)
 static struct lease find_control(const struct remote *remote)
 {
     static struct copies copies;
-    copies_find(remote, &copies);
+    children_require_copies(remote, &copies);
     for (size_t i = 0; i < copies.count; i++) {
         struct descriptor descriptor = copies_read_descriptor(remote, &copies.copy[i]);
-        struct lease lease = {.remote = remote, .address = (uintptr_t)descriptor.profile};
+        struct lease lease = {.remote = remote,
+                              .address = (uintptr_t)descriptor.profile,
+                              .gauges = descriptor.gauges};
         if (descriptor.state != STATE_SERVING)
             continue;
         if (lease.address != 0 && !read_control(&lease))
             copies_fail_as_unreadable(remote);
-        if (lease.control.version != PROFILE_VERSION)
+        if (lease.control.version == 0 || lease.control.version > PROFILE_VERSION)
             FAIL("process %d (%s) has a release of libaligned that this one cannot sample, %s; "
                  "restart it on this release",
                  remote->pid, remote->name, copies.copy[i].path);
@@ -72,14 +82,40 @@ static bool tell_process(const struct lease *lease)
 
 static bool is_sampling_for_us(const struct lease *lease)
 {
-    return lease->control.state == PROFILE_ON_LEASE && lease->control.lease_taken == lease->number;
+    uint32_t state = lease->control.state;
+    return (state == PROFILE_ON_LEASE || state == PROFILE_ALWAYS) &&
+           lease->control.lease_taken == lease->number;
 }
 
 static bool renew(struct lease *lease)
 {
+    lease->end = milliseconds(CLOCK_REALTIME) + PROFILE_LEASE_MS;
     return read_control(lease) && WRITE(lease, lease, lease->number) &&
-           WRITE(lease, lease_end, milliseconds(CLOCK_REALTIME) + PROFILE_LEASE_MS) &&
+           WRITE(lease, lease_end, lease->end) &&
            (is_sampling_for_us(lease) || tell_process(lease));
+}
+
+/* The process's own resident memory, less what the heap keeps. 0 once the process has ended. */
+static uint64_t memory_in_use(const struct lease *lease)
+{
+    size_t sums[GAUGE_COUNT] = {0};
+    size_t kept = sums_read(lease->remote, lease->gauges, sums) ? gauges_reconcile(sums).kept : 0;
+    return excess_over(remote_anonymous_memory(lease->remote), kept);
+}
+
+static bool read_snapshot(const struct lease *lease, struct snapshot *snapshot,
+                          const struct profile_table *since)
+{
+    return snapshot_read(snapshot, lease->remote, (uintptr_t)lease->control.table, false, since);
+}
+
+static bool begin(struct lease *lease)
+{
+    lease->number = milliseconds(CLOCK_REALTIME);
+    lease->began_at = milliseconds(CLOCK_MONOTONIC);
+    lease->first_memory = memory_in_use(lease);
+    return (lease->control.state != PROFILE_ALWAYS || read_snapshot(lease, &lease->first, NULL)) &&
+           renew(lease);
 }
 
 /* A lease that a killed tool has left runs out, and one that is in use gets renewed. */
@@ -105,7 +141,30 @@ static void show_progress(const struct snapshot *snapshot, size_t step, double s
                 is_terminal ? "\033[K" : "\n");
 }
 
-/* Returns why it ended early, or NULL. Each step takes a snapshot, as the process may end. */
+/* Takes a snapshot, as the process may end at any time. False if it has. */
+static bool take_step(struct lease *lease, struct snapshot *snapshot)
+{
+    bool has_lapsed = milliseconds(CLOCK_REALTIME) >= lease->end;
+    if (!has_lapsed) {
+        uint64_t memory = memory_in_use(lease);
+        if (!renew(lease) ||
+            (is_sampling_for_us(lease) && !read_snapshot(lease, snapshot, lease->first.table)))
+            return false;
+        lease->growth = excess_over(memory, lease->first_memory);
+        snapshot->seconds = (double)(milliseconds(CLOCK_MONOTONIC) - lease->began_at) / 1000;
+        if (milliseconds(CLOCK_REALTIME) < lease->end)
+            return true;
+    }
+    /* The process has stopped sampling meanwhile, and has missed frees. */
+    if (!read_control(lease) || !begin(lease))
+        return false;
+    say("this tool was paused, which ended the sampling; it begins again");
+    snapshot_clear(snapshot);
+    lease->growth = 0;
+    return true;
+}
+
+/* Returns why it ended early, or NULL. */
 static const char *sample(struct lease *lease, double seconds, struct snapshot *snapshot)
 {
     sigset_t interrupts;
@@ -114,40 +173,42 @@ static const char *sample(struct lease *lease, double seconds, struct snapshot *
     sigaddset(&interrupts, SIGTERM);
     sigaddset(&interrupts, SIGHUP);
     sigprocmask(SIG_BLOCK, &interrupts, NULL);
-    uint64_t start = milliseconds(CLOCK_MONOTONIC);
     const char *early = NULL;
     for (size_t step = 1; !early && snapshot->seconds < seconds; step++) {
         double left_ms = (seconds - snapshot->seconds) * 1000;
         struct timespec pause = {0, (long)(left_ms < STEP_MS ? left_ms : STEP_MS) * 1000000};
         if (sigtimedwait(&interrupts, NULL, &pause) > 0)
             early = "interrupted";
-        if (!renew(lease) ||
-            (is_sampling_for_us(lease) &&
-             !snapshot_read(snapshot, lease->remote, (uintptr_t)lease->control.table, false))) {
+        /* After a pause, an interrupt keeps what was sampled before it. */
+        if (early && milliseconds(CLOCK_REALTIME) >= lease->end)
+            break;
+        if (!take_step(lease, snapshot)) {
             early = "the process has ended, or run another program";
             break;
         }
         if (lease->control.state == PROFILE_OUT_OF_MEMORY &&
             lease->control.lease_taken == lease->number)
             early = "the process has no memory left for the tables of samples";
-        snapshot->seconds = (double)(milliseconds(CLOCK_MONOTONIC) - start) / 1000;
         show_progress(snapshot, step, seconds);
     }
     sigprocmask(SIG_UNBLOCK, &interrupts, NULL);
     return early;
 }
 
-void lease_take_snapshot(const struct remote *remote, double seconds, struct snapshot *snapshot)
+uint64_t lease_take_snapshot(const struct remote *remote, double seconds, struct snapshot *snapshot)
 {
-    struct lease lease = find_control(remote);
-    if (lease.control.state == PROFILE_ALWAYS) {
-        if (!snapshot_read(snapshot, remote, (uintptr_t)lease.control.table, false))
+    static struct lease lease;
+    lease = find_control(remote);
+    if (lease.control.state == PROFILE_ALWAYS && (seconds == 0 || lease.control.version == 1)) {
+        if (seconds != 0)
+            say("ignoring --seconds: that release of libaligned can show only all since the start");
+        if (!read_snapshot(&lease, snapshot, NULL))
             copies_fail_as_unreadable(remote);
-        return;
+        return memory_in_use(&lease);
     }
+    seconds = seconds > 0 ? seconds : DEFAULT_SECONDS;
     wait_for_other_lease(&lease);
-    lease.number = milliseconds(CLOCK_REALTIME);
-    if (!renew(&lease))
+    if (!begin(&lease))
         FAIL("cannot switch sampling on in process %d (%s): %s", remote->pid, remote->name,
              strerror(errno));
     say("sampling %s (pid %d) for %g s; Ctrl-C ends it early", remote->name, remote->pid, seconds);
@@ -160,4 +221,5 @@ void lease_take_snapshot(const struct remote *remote, double seconds, struct sna
         FAIL("no samples of process %d (%s): %s", remote->pid, remote->name, early);
     if (early)
         say("stopped after %.1f s: %s", snapshot->seconds, early);
+    return lease.growth;
 }

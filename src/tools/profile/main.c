@@ -3,15 +3,18 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "config/config.h"
+#include "tools/common/children.h"
 #include "tools/common/fail.h"
 #include "tools/profile/files.h"
 #include "tools/profile/lease.h"
+#include "tools/profile/output.h"
 #include "tools/profile/places.h"
-#include "tools/profile/pprof.h"
 #include "tools/profile/screen.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
+#include <unistd.h>
 
 static struct snapshot snapshot;
 
@@ -21,7 +24,7 @@ static void explain_gaps(void)
     for (size_t i = 0; i < snapshot.row_count; i++)
         unattributed += snapshot.rows[i].depth == 0 ? snapshot.rows[i].values[INUSE_SPACE] : 0;
     if (unattributed > 0)
-        say("%s is unattributed: the table of call stacks was full",
+        say("%s is unattributed: the table of call stacks or of files was full",
             size_in_units(unattributed).text);
     if (snapshot.table->unfollowed_bytes > 0)
         say("%s of allocations are unattributed and left out: the table of live samples was full; "
@@ -30,26 +33,63 @@ static void explain_gaps(void)
     places_explain_missing_names(&snapshot);
 }
 
-static void write_profile(int output)
+/* Returns whether it went to standard output. */
+static bool write_profile(const char *name, int pid)
 {
 #ifdef HAVE_PPROF
-    if (output >= 0)
-        pprof_write(&snapshot, output);
+    return *name != '\0' && output_write(&snapshot, name, pid);
 #else
-    (void)output;
+    (void)name, (void)pid;
+    return false;
 #endif
 }
 
-static void watch(int pid, double seconds, int output)
+static bool is_python(const char *path)
+{
+    return strncmp(basename(path), "python", strlen("python")) == 0 || strstr(path, "/libpython");
+}
+
+static bool has_python(const struct remote *remote)
+{
+    struct remote_mapping mapping = {0};
+    while (remote_next_mapping(remote, &mapping)) {
+        if (mapping.is_code && is_python(mapping.path))
+            return true;
+    }
+    return false;
+}
+
+/* `memory` is what the kernel counted for the same time. A small gap is only sampling error, stacks
+ * and the program's own data. */
+static void explain_unseen(FILE *out, uint64_t memory, const char *what_it_is, bool runs_python)
+{
+    uint64_t unseen =
+        excess_over(memory, snapshot.totals[INUSE_SPACE] + snapshot.totals[PADDING_SPACE]);
+    if (unseen < memory / 4 || unseen < 8 * MIB)
+        return;
+    fprintf(out, "This could not see about %s of the %s %s.\n%s\n", size_in_units(unseen).text,
+            size_in_units(memory).text, what_it_is,
+            runs_python ? "Python keeps its objects outside malloc, unless it is started with "
+                          "PYTHONMALLOC=malloc."
+                        : "It may be outside malloc, as in the program's own mappings, or in "
+                          "blocks that are not shown.");
+}
+
+static void watch(int pid, double seconds, const char *output)
 {
     static struct remote remote;
     remote = remote_open(pid, true);
     files_hold(&remote);
-    lease_take_snapshot(&remote, seconds, &snapshot);
+    bool runs_python = has_python(&remote);
+    uint64_t growth = lease_take_snapshot(&remote, seconds, &snapshot);
     if (!snapshot.table) {
         snapshot.table = or_give_up(calloc(1, sizeof *snapshot.table));
         snapshot.table->interval = PROFILE_INTERVAL_DEFAULT;
     }
+    /* The file comes first, as the screen may be a pipe that has been closed. */
+    if (write_profile(output, pid))
+        dup2(STDERR_FILENO, STDOUT_FILENO);
+    const struct children *children = children_find(pid);
     printf("%s (pid %d) holds about %s ", text_make_printable(remote.name, ""), pid,
            size_in_units(snapshot.totals[INUSE_SPACE]).text);
     if (snapshot.seconds > 0)
@@ -59,16 +99,19 @@ static void watch(int pid, double seconds, int output)
         printf("of the %s that it has allocated\n",
                size_in_units(snapshot.totals[ALLOC_SPACE]).text);
     screen_print(&snapshot);
-    if (snapshot.seconds > 0 && snapshot.totals[INUSE_SPACE] == 0)
+    explain_unseen(stdout, growth,
+                   snapshot.seconds > 0 ? "by which its memory grew" : "that it has resident",
+                   runs_python);
+    children_print(stdout, children);
+    if (snapshot.seconds > 0 && snapshot.totals[INUSE_SPACE] == 0 && children->count == 0)
         puts("Older blocks are not seen. Sample while it grows, or start it with --profile.");
-    if (fflush(stdout) != 0 || ferror(stdout))
+    if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE)
         FAIL("write error: %s", strerror(errno));
-    write_profile(output);
     explain_gaps();
 }
 
 /* Of all the processes of the run, the one whose peak was highest. */
-static void write_peak(int tables, int output)
+static void write_peak(int tables, uint64_t peak_resident, const char *output)
 {
     const struct remote file = {.memory = tables};
     uint32_t taken = 0;
@@ -86,12 +129,17 @@ static void write_peak(int tables, int output)
             highest_at = slot * PROFILE_SLOT_SIZE;
         }
     }
-    if (taken == 0 || !snapshot_read(&snapshot, &file, highest_at, true))
+    if (taken == 0 || !snapshot_read(&snapshot, &file, highest_at, true, NULL))
         FAIL("no profile was written: no process of this word size ran on libaligned");
-    write_profile(output);
+    write_profile(output, (int)snapshot.table->pid);
     say("wrote the profile of %s (pid %u) at its peak of about %s%s", snapshot.table->program,
         snapshot.table->pid, size_in_units(snapshot.totals[INUSE_SPACE]).text,
         taken > 1 ? ", the highest of any process" : "");
+    if (snapshot.totals[INUSE_SPACE] == 0)
+        say("no block was sampled: either it allocated little, or it started a program that did "
+            "not run on libaligned");
+    explain_unseen(stderr, peak_resident, "that the biggest process had resident",
+                   is_python(snapshot.table->program));
     if (taken >= PROFILE_SLOTS)
         say("only the first %u processes were compared", PROFILE_SLOTS - 1);
     explain_gaps();
@@ -102,11 +150,17 @@ int main(int argc, char **argv)
     if (argc != 5)
         FAIL("aligned-heap is a helper: use aligned-run --heap PID");
     signal(SIGXFSZ, SIG_IGN);
+    signal(SIGPIPE, SIG_IGN);
+    /* Otherwise a file that we open could take the place of a closed stream, and get its text. */
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++) {
+        if (fcntl(stream, F_GETFD) < 0)
+            open("/dev/null", O_RDWR);
+    }
     int subject = (int)strtol(argv[2], NULL, 10);
-    int output = (int)strtol(argv[4], NULL, 10);
+    double amount = strtod(argv[3], NULL);
     if (strcmp(argv[1], "watch") == 0)
-        watch(subject, strtod(argv[3], NULL), output);
+        watch(subject, amount, argv[4]);
     else
-        write_peak(subject, output);
+        write_peak(subject, (uint64_t)amount, argv[4]);
     return EXIT_SUCCESS;
 }

@@ -5,12 +5,10 @@
 #include "tools/common/draft.h"
 #include "tools/profile/places.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <search.h>
 #include <string.h>
 #include <time.h>
-#include <unistd.h>
 #include <zlib.h>
 
 static Pprof__Profile profile = PPROF__PROFILE__INIT;
@@ -79,8 +77,9 @@ static uint64_t function_id(const char *symbol, const char *file)
     char *name = frames_demangle(symbol, NULL);
     Pprof__Function *function = NEW(Pprof__Function, PPROF__FUNCTION__INIT);
     function->id = id;
-    /* pprof shortens a C++ name only if these two are equal. */
-    function->name = function->system_name = string(name);
+    /* If these two were equal, pprof would cut all that is in angle brackets out of the name. */
+    function->name = string(name);
+    function->system_name = string(symbol);
     function->filename = string(file);
     APPEND(&profile, function, function);
     free(name);
@@ -225,14 +224,20 @@ static void build(const struct snapshot *snapshot)
     add_mappings(snapshot->table);
 }
 
-void pprof_write(const struct snapshot *snapshot, int file)
+uint8_t *pprof_encode(const struct snapshot *snapshot, size_t *size)
 {
+    enum { WINDOW_WITH_GZIP_HEADER = MAX_WBITS + 16 };
     build(snapshot);
     uint8_t *bytes = or_give_up(malloc(pprof__profile__get_packed_size(&profile)));
-    size_t size = pprof__profile__pack(&profile, bytes);
-    /* A pipe or a device cannot be truncated, and need not be. */
-    gzFile packed = ftruncate(file, 0) == 0 || errno == EINVAL ? gzdopen(file, "wb") : NULL;
-    if (!packed || gzfwrite(bytes, 1, size, packed) != size || gzclose(packed) != Z_OK)
-        FAIL("cannot write the profile: %s", strerror(errno));
+    z_stream stream = {.next_in = bytes, .avail_in = (uInt)pprof__profile__pack(&profile, bytes)};
+    if (deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, WINDOW_WITH_GZIP_HEADER,
+                     MAX_MEM_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
+        FAIL("out of memory");
+    stream.avail_out = (uInt)deflateBound(&stream, stream.avail_in);
+    uint8_t *packed = stream.next_out = or_give_up(malloc(stream.avail_out));
+    deflate(&stream, Z_FINISH);
+    *size = stream.total_out;
+    deflateEnd(&stream);
     free(bytes);
+    return packed;
 }

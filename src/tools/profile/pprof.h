@@ -1,7 +1,7 @@
-/* Writes a snapshot as a gzipped pprof profile, with all names inside. */
+/* A snapshot in the format that pprof reads. */
 #pragma once
 
 #include "tools/profile/snapshot.h"
 
-/* Closes the file. Exits, with the cause, if it cannot be written. */
-void pprof_write(const struct snapshot *snapshot, int file);
+/* Returns the gzipped profile, to be freed, and stores its size. */
+uint8_t *pprof_encode(const struct snapshot *snapshot, size_t *size);

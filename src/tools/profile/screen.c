@@ -18,10 +18,12 @@ struct group {
 };
 
 /* Whoever called these knows what the memory is for. */
-static bool says_little(const struct frame *frame)
+static bool says_little(const struct place *place, const struct frame *frame)
 {
-    return (frame->symbol && strncmp(frame->symbol, "_Zn", 3) == 0) ||
-           frames_is_in_system_header(frame);
+    const struct code_file *file = places_file(place->module);
+    return frames_is_in_system_header(frame) || frames_is_in_cxx_library(frame) ||
+           frames_is_in_rusts_library(frame) ||
+           (file && (strstr(file->name, "/libstdc++.so") || strstr(file->name, "/libc++.so")));
 }
 
 static void print_frame(FILE *out, const struct snapshot *snapshot, const struct place *place,
@@ -49,7 +51,7 @@ static char *frames_of(const struct snapshot *snapshot, const struct row *row, b
         const struct place *place = places_look_up(snapshot, row, depth);
         for (const struct frame *frame = place->frames;
              frame < place->frames + place->frame_count && lines < FRAMES_SHOWN; frame++) {
-            if (!shows_all && says_little(frame))
+            if (!shows_all && says_little(place, frame))
                 continue;
             print_frame(draft.out, snapshot, place, frame);
             lines = frame->symbol && strcmp(frame->symbol, "main") == 0 ? FRAMES_SHOWN : lines + 1;
@@ -66,7 +68,7 @@ static char *describe(const struct snapshot *snapshot, const struct row *row)
             return frames;
         free(frames);
     }
-    return format_text("      (unattributed: the table of call stacks was full)\n");
+    return format_text("      (unattributed: the table of call stacks or of files was full)\n");
 }
 
 static int by_frames(const void *a, const void *b)

@@ -7,7 +7,8 @@
 static bool read_table(struct profile_table *table, const struct remote *remote, uint64_t address)
 {
     if (!remote_read(remote, address, table, offsetof(struct profile_table, modules)) ||
-        table->version != PROFILE_VERSION || table->pointer_size != sizeof(void *))
+        table->version == 0 || table->version > PROFILE_VERSION ||
+        table->pointer_size != sizeof(void *))
         return false;
     table->program[sizeof table->program - 1] = '\0';
     table->module_count = (uint32_t)min_size(table->module_count, COUNT_OF(table->modules));
@@ -68,16 +69,38 @@ static struct row row_for(const struct profile_table *table, const struct profil
     return row;
 }
 
+static bool keep_only_recent(struct profile_table *table, const struct remote *remote,
+                             uint64_t address, const struct profile_table *since)
+{
+    if (!remote_read(remote, address + offsetof(struct profile_table, recent), table->recent,
+                     table->site_count * sizeof *table->recent))
+        return false;
+    for (size_t i = 0; i < table->site_count; i++) {
+        for (size_t value = 0; value < PROFILE_VALUES; value++) {
+            table->sites[i].allocated[value] -= since->sites[i].allocated[value];
+            table->sites[i].live[value] = table->recent[i][value];
+        }
+    }
+    return true;
+}
+
+void snapshot_clear(struct snapshot *snapshot)
+{
+    free(snapshot->table);
+    free(snapshot->rows);
+    *snapshot = (struct snapshot){0};
+}
+
 bool snapshot_read(struct snapshot *snapshot, const struct remote *remote, uint64_t address,
-                   bool at_peak)
+                   bool at_peak, const struct profile_table *since)
 {
     struct profile_table *table = or_give_up(calloc(1, sizeof *table));
-    if (!read_table(table, remote, address)) {
+    if (!read_table(table, remote, address) ||
+        (since && !keep_only_recent(table, remote, address, since))) {
         free(table);
         return false;
     }
-    free(snapshot->table);
-    free(snapshot->rows);
+    snapshot_clear(snapshot);
     struct row *rows = or_give_up(calloc(table->site_count + 1, sizeof *rows));
     *snapshot = (struct snapshot){.table = table, .rows = rows};
     for (size_t i = 0; i < table->site_count; i++) {

@@ -25,7 +25,10 @@ struct snapshot {
     double seconds; /* that it covers; 0 for all of the process's life */
 };
 
+void snapshot_clear(struct snapshot *snapshot);
+
 /* Replaces the snapshot with the table at this address. False, with the snapshot as it was, if that
- * cannot be read. With `at_peak`, what is in use is what was at the peak. */
+ * cannot be read. With `at_peak`, what is in use is what was at the peak. With `since`, which is an
+ * earlier copy of the table, only the blocks of the present lease count. */
 bool snapshot_read(struct snapshot *snapshot, const struct remote *remote, uint64_t address,
-                   bool at_peak);
+                   bool at_peak, const struct profile_table *since);

@@ -1,5 +1,6 @@
 #include "tools/run/heap_profile.h"
 
+#include "config/report_path.h"
 #include "profile/format.h"
 #include "tools/common/fail.h"
 #include "tools/handover.h"
@@ -8,9 +9,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -24,28 +28,36 @@ static char *find_helper(const struct options *options)
     return locate_companion(HEAP_HELPER, ".", PKGLIBEXECDIR);
 }
 
-/* The helper empties it only once it has a profile, so a mistaken command loses nothing. */
-static int open_output(const char *path)
+/* The helper opens the file only once it has a profile, so a run that fails leaves it as it was. */
+static void check_output(const char *name)
 {
-    int file = path ? open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY, 0666) : -1;
-    if (path && file < 0)
-        FAIL("--output '%.200s': %s", path, strerror(errno));
-    return file;
+    char path[PATH_MAX];
+    struct stat status;
+    bool is_writable = report_path_expand(path, name, getpid());
+    if (is_writable && stat(path, &status) == 0) {
+        errno = EISDIR;
+        is_writable = !S_ISDIR(status.st_mode) && access(path, W_OK) == 0;
+    } else if (is_writable) {
+        is_writable = errno == ENOENT && access(dirname(path), W_OK | X_OK) == 0;
+    }
+    if (!is_writable)
+        FAIL("--output '%.200s': %s", name, strerror(errno));
 }
 
-static _Noreturn void run_helper(const char *helper, const char *job, int subject, double seconds,
-                                 int output)
+static _Noreturn void run_helper(const char *helper, const char *job, int subject, double amount,
+                                 const char *output)
 {
-    fcntl(output, F_SETFD, 0);
-    execl(helper, helper, job, format_text("%d", subject), format_text("%f", seconds),
-          format_text("%d", output), NULL);
+    execl(helper, helper, job, format_text("%d", subject), format_text("%f", amount),
+          output ? output : "", NULL);
     FAIL("cannot run %s: %s", helper, strerror(errno));
 }
 
 void heap_profile_watch(int pid, const struct options *options)
 {
     const char *helper = find_helper(options);
-    run_helper(helper, "watch", pid, options->seconds, open_output(options->output));
+    if (options->output)
+        check_output(options->output);
+    run_helper(helper, "watch", pid, options->seconds, options->output);
 }
 
 /* Only the pages that are written take memory. */
@@ -54,10 +66,14 @@ static int tables;
 static void make_tables(void)
 {
     void (*earlier)(int) = signal(SIGXFSZ, SIG_IGN);
-    tables = memfd_create("aligned-profile", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    /* The program inherits it, at a number that scripts do not redirect. */
+    enum { FIRST_DESCRIPTOR = 50 };
+    int file = memfd_create("aligned-profile", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    tables = file >= 0 ? fcntl(file, F_DUPFD, FIRST_DESCRIPTOR) : -1;
     if (tables < 0 || ftruncate(tables, (off_t)(PROFILE_SLOTS * PROFILE_SLOT_SIZE)) != 0 ||
         fcntl(tables, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW) != 0)
         FAIL("--output: cannot make the memory file for the samples: %s", strerror(errno));
+    close(file);
     signal(SIGXFSZ, earlier);
     char *path = format_text("/proc/%d/fd/%d", getpid(), tables);
     set_variable(PROFILE_FILE_VARIABLE, path);
@@ -104,18 +120,19 @@ static void drop_ended_tables(void)
 void heap_profile_stay_for_peak(const struct options *options)
 {
     char *helper = find_helper(options);
-    int output = open_output(options->output);
+    check_output(options->output);
     make_tables();
     int status = 0;
     if (!supervise(&status, drop_ended_tables)) {
         free(helper);
         return;
     }
+    struct rusage usage = {0};
+    getrusage(RUSAGE_CHILDREN, &usage);
     pid_t writer = fork();
     if (writer == 0) {
         unsetenv(PROFILE_FILE_VARIABLE);
-        fcntl(tables, F_SETFD, 0);
-        run_helper(helper, "peak", tables, 0, output);
+        run_helper(helper, "peak", tables, (double)usage.ru_maxrss * KIB, options->output);
     }
     int written = -1;
     waitpid(writer, &written, 0);

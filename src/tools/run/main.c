@@ -10,6 +10,7 @@
 #include "tools/run/tracer.h"
 #include "tools/stats/stats.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
@@ -27,8 +28,15 @@ static void drop_unavailable_huge_pages(const struct config *config)
 static int explain_failed_exec(char **command, int error)
 {
     const char *option = command[-1];
-    if (strcmp(option, "--report") == 0 || strcmp(option, "--huge-pages") == 0 ||
-        strcmp(option, "--profile") == 0)
+    bool is_after_profile = strcmp(option, "--profile") == 0;
+    if (is_after_profile && !isdigit(**command))
+        say("cannot run '%s': %s; if it is a file for the profile, write --profile --output %s",
+            *command, strerror(error), *command);
+    else if (is_after_profile && !command[1])
+        say("cannot run '%s': %s; if it is a process id, write --heap %s", *command,
+            strerror(error), *command);
+    else if (strcmp(option, "--report") == 0 || strcmp(option, "--huge-pages") == 0 ||
+             is_after_profile)
         say("cannot run '%s': %s; if it is the option's value, write %s=%s", *command,
             strerror(error), option, *command);
     else if (error == ENOENT && strchr(*command, '/') && access(*command, F_OK) == 0)

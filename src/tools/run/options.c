@@ -6,6 +6,7 @@
 #include "report/report.h"
 #include "tools/common/fail.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <getopt.h>
 #include <limits.h>
@@ -53,10 +54,10 @@ static const char usage[] =
     "                         is loaded but not in force\n"
     "      --json             with --stats: print JSON\n"
     "      --heap PID         show which call stacks hold a running process's memory\n"
-    "      --seconds N        with --heap: sample for N seconds (30), or 5m or 1h,\n"
-    "                         unless the process was started with --profile\n"
+    "      --seconds N        with --heap: sample for N seconds (30), or 5m or 1h\n"
     "  -o, --output FILE      with --heap: also write a profile for pprof;\n"
-    "                         with --profile: write that of the heap's peak\n"
+    "                         with --profile: write that of the heap's peak;\n"
+    "                         %p in FILE is the process id\n"
     "  -h, --help             show this help\n"
     "  -V, --version          show the version\n"
     "\n"
@@ -66,6 +67,9 @@ static const char usage[] =
 
 /* getopt_long returns a setting's number plus this. */
 enum { SETTING_OPTION = 256 };
+
+/* The id after --stats or --heap may follow other options. */
+enum { PID_TO_COME = -1 };
 
 /* The settings come first, in their own order. */
 static const struct option long_options[] = {
@@ -77,7 +81,7 @@ static const struct option long_options[] = {
     {"exact", no_argument, NULL, SETTING_OPTION + SETTING_EXACT},
     {"keep", required_argument, NULL, SETTING_OPTION + SETTING_KEEP},
     {"profile", optional_argument, NULL, SETTING_OPTION + SETTING_PROFILE},
-    {"heap", required_argument, NULL, 'H'},
+    {"heap", optional_argument, NULL, 'H'},
     {"seconds", required_argument, NULL, 'S'},
     {"output", required_argument, NULL, 'o'},
     {"diagnose", no_argument, NULL, 'd'},
@@ -85,7 +89,7 @@ static const struct option long_options[] = {
     {"findings", required_argument, NULL, 'F'},
     {"error-exitcode", required_argument, NULL, 'E'},
     {"force", no_argument, NULL, 'f'},
-    {"stats", required_argument, NULL, 'P'},
+    {"stats", optional_argument, NULL, 'P'},
     {"json", no_argument, NULL, 'J'},
     {"align", required_argument, NULL, 'a'},
     {"alignment", required_argument, NULL, 'a'},
@@ -181,18 +185,19 @@ static bool read_watching_option(int option, struct options *options)
     const char *value = optarg ? optarg : "";
     switch (option) {
     case 'P':
-        options->stats_pid = parse_pid("--stats", value);
+        options->stats_pid = optarg ? parse_pid("--stats", value) : PID_TO_COME;
         return true;
     case 'J':
         options->json = true;
         return true;
     case 'H':
-        options->heap_pid = parse_pid("--heap", value);
+        options->heap_pid = optarg ? parse_pid("--heap", value) : PID_TO_COME;
         return true;
     case 'S':
         options->seconds = parse_seconds(value);
         return true;
     case 'o':
+        value += *value == '=';
         if (*value == '\0' || *value == '-')
             FAIL("--output needs a file name, not '%.200s'", value);
         options->output = value;
@@ -206,24 +211,44 @@ static bool read_watching_option(int option, struct options *options)
 /* True if the command is a look at a running process. */
 static bool check_watching_options(struct options *options)
 {
+    if (options->stats_pid == PID_TO_COME || options->heap_pid == PID_TO_COME)
+        FAIL("--stats and --heap need a process id");
     bool runs = options->has_run_option || *options->command;
     if (options->stats_pid != 0 && (runs || options->heap_pid != 0 || options->output))
         FAIL("--stats takes no program, and no option but --json");
     if (options->heap_pid != 0 && runs)
         FAIL("--heap takes no program, and no option but --seconds and --output; to start a "
              "program, use --profile");
+    if (options->json && options->heap_pid != 0)
+        FAIL("--heap has no JSON; for a file that programs can read, add --output FILE, and for "
+             "the totals as JSON, use --stats %d --json",
+             options->heap_pid);
     if (options->json && options->stats_pid == 0)
         FAIL("--json needs --stats PID; for a report as JSON, use --report=FILE");
     if (options->seconds > 0 && options->heap_pid == 0)
         FAIL("--seconds needs --heap PID");
-    options->seconds = options->seconds > 0 ? options->seconds : 30;
     return options->stats_pid != 0 || options->heap_pid != 0;
+}
+
+/* As getopt_long, but it also takes a process id that is due. */
+static int next_option(int argc, char **argv, struct options *options)
+{
+    for (;;) {
+        int *pid = options->stats_pid == PID_TO_COME ? &options->stats_pid : &options->heap_pid;
+        const char *name = pid == &options->stats_pid ? "--stats" : "--heap";
+        const char *word = optind < argc ? argv[optind] : "";
+        if (*pid != PID_TO_COME || (word[0] == '-' && !isdigit(word[1])))
+            break;
+        *pid = parse_pid(name, word);
+        optind++;
+    }
+    return getopt_long(argc, argv, "+a:o:hV", long_options, NULL);
 }
 
 static void read_options(int argc, char **argv, char *values[SETTING_COUNT],
                          struct options *options)
 {
-    for (int option = 0; (option = getopt_long(argc, argv, "+a:o:hV", long_options, NULL)) != -1;) {
+    for (int option = 0; (option = next_option(argc, argv, options)) != -1;) {
         if (option == 'h')
             print_and_exit(usage);
         if (option == 'V')
@@ -261,6 +286,9 @@ static void apply(struct config *config, enum setting setting, const char *optio
     if (!value || (*value == '\0' && !option_value))
         return;
     const char *cause = config_set(config, setting, value);
+    if (cause && option_value && setting == SETTING_PROFILE && !isdigit(*value))
+        FAIL("--profile '%.200s': expected a size; to write a file, use --profile --output %.200s",
+             value, value);
     if (cause && option_value)
         FAIL("--%s '%.200s': %s", long_options[setting].name, value, cause);
     if (cause)

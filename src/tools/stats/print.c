@@ -89,6 +89,7 @@ void snapshot_print_text(struct remote *remote, struct snapshot *snapshot)
     printf("  resident  %s in the whole process\n", size_in_units(remote->resident).text);
     if (serves)
         print_limits(snapshot);
+    children_print(stdout, snapshot->children);
 }
 
 static void print_unless_empty(struct json *json, const char *key, const char *text)
@@ -125,5 +126,15 @@ void snapshot_print_json(const struct remote *remote, const struct snapshot *sna
     json_number(json, "kept_bytes", snapshot->kept);
     json_number(json, "held_bytes", snapshot->held);
     json_number(json, "resident_bytes", remote->resident);
+    json_open(json, "children", '[');
+    for (size_t i = 0; i < snapshot->children->count; i++) {
+        const struct child *child = &snapshot->children->child[i];
+        json_open(json, NULL, '{');
+        json_number(json, "pid", (uint64_t)child->pid);
+        json_text(json, "name", child->name);
+        json_number(json, "live_bytes", child->live);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
     json_close(json, '}');
 }

@@ -1,8 +1,7 @@
 /* The two forms of what --stats shows. */
 #pragma once
 
-#include "base/descriptor.h"
-#include "tools/common/remote.h"
+#include "tools/common/children.h"
 
 struct snapshot {
     /* Of the copy that does most for the process. */
@@ -17,6 +16,8 @@ struct snapshot {
     size_t live;
     size_t kept;
     size_t held;
+
+    const struct children *children;
 };
 
 /* The first makes the texts printable where they are. */

@@ -1,9 +1,9 @@
 #include "tools/stats/stats.h"
 
-#include "tools/common/copies.h"
+#include "tools/common/children.h"
 #include "tools/common/fail.h"
+#include "tools/common/sums.h"
 #include "tools/stats/print.h"
-#include "tools/stats/sums.h"
 
 #include <errno.h>
 #include <string.h>
@@ -34,7 +34,7 @@ static void add_copy(const struct remote *remote, struct copy *copy, struct snap
 static void take_snapshot(const struct remote *remote, struct snapshot *snapshot)
 {
     static struct copies copies;
-    copies_find(remote, &copies);
+    children_require_copies(remote, &copies);
     for (size_t i = 0; i < copies.count; i++)
         add_copy(remote, &copies.copy[i], snapshot);
     snapshot->copies = copies.count;
@@ -46,6 +46,7 @@ int stats_show(int pid, bool as_json)
     struct snapshot snapshot = {0};
     take_snapshot(&remote, &snapshot);
     remote_close(&remote);
+    snapshot.children = children_find(pid);
     if (as_json)
         snapshot_print_json(&remote, &snapshot);
     else

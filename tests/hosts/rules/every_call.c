@@ -1,9 +1,12 @@
 #define ALIGNED_NO_MACROS
+/* Inline definitions could not be weak. */
+#define ALIGNED_INLINED_MALLOC
 #include "every_call.h"
 
 #include "../host.h"
 #include "aligned_arena.h"
 #include "aligned_malloc.h"
+#include "api/entries.h"
 #include "base/standard.h"
 
 #if __SIZEOF_SIZE_T__ == 8
@@ -31,9 +34,10 @@ void delete_object(void *block) OPERATOR("_ZdlPv");
 #pragma weak pvalloc
 
 /* These are there only if libaligned.so is. */
-#pragma weak libaligned_malloc
-#pragma weak libaligned_calloc
-#pragma weak libaligned_realloc
+#pragma weak libaligned_posix_memalign
+#pragma weak aligned_malloc
+#pragma weak aligned_calloc
+#pragma weak aligned_realloc
 #pragma weak aligned_arena_main
 #pragma weak aligned_arena_malloc
 #pragma weak aligned_arena_calloc
@@ -166,7 +170,7 @@ static const char *try_calls(void)
 {
     bool any[2] = {false, false};
     bool all[2] = {true, true};
-    for (enum call call = 0; call < (libaligned_malloc ? CALL_COUNT : API_MALLOC); call++) {
+    for (enum call call = 0; call < (aligned_malloc ? CALL_COUNT : API_MALLOC); call++) {
         if (call >= NEW && call < POSIX_MEMALIGN && !new_object)
             continue;
         bool ruled = is_ruled(call);

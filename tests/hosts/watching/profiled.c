@@ -92,6 +92,17 @@ static void every_way(void)
     REQUIRE(pthread_join(thread, NULL) == 0);
 }
 
+static void small_steps(void)
+{
+    size_t step = strtoul(arguments[2], NULL, 10);
+    size_t final = strtoul(arguments[3], NULL, 10);
+    for (size_t held = 0; held < 4 * HELD; held += final) {
+        void *block = NULL;
+        for (size_t size = step; size <= final; size += step)
+            block = require_aligned(realloc(block, size), 16);
+    }
+}
+
 static void in_child(void)
 {
     hold_by_calloc();
@@ -105,11 +116,13 @@ static void in_child(void)
 
 static void in_plugin(void)
 {
-    void *plugin = dlopen(arguments[2], RTLD_NOW);
-    void (*leak)(void) = dlsym(plugin, "plugin_leak");
-    REQUIRE(leak);
-    leak();
-    dlclose(plugin);
+    for (char **name = arguments + 2; *name; name++) {
+        void *plugin = dlopen(*name, RTLD_NOW);
+        void (*leak)(void) = dlsym(plugin, "plugin_leak");
+        REQUIRE(leak);
+        leak();
+        dlclose(plugin);
+    }
 }
 
 static APART void peak_for_a_moment(void)
@@ -235,6 +248,34 @@ static void busy(void)
         keep_replacing(blocks, COUNT_OF(blocks));
 }
 
+static APART void leak_a_little(void)
+{
+    for (size_t i = 0; i < 100; i++)
+        memset(require_aligned(malloc(KIB), 16), 1, KIB);
+}
+
+/* For each byte that it leaks by malloc, it maps three. */
+static void leaking(void)
+{
+    hold_by_malloc();
+    while (!wait_for_end(10)) {
+        leak_a_little();
+        REQUIRE(mmap(NULL, 300 * KIB, PROT_READ | PROT_WRITE,
+                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0) != MAP_FAILED);
+    }
+}
+
+static void master(void)
+{
+    pid_t worker = fork();
+    if (worker == 0) {
+        hold_by_malloc();
+        dprintf(STDOUT_FILENO, "%d %d\n", getppid(), getpid());
+        _exit(getchar() != EOF);
+    }
+    require_success(worker);
+}
+
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
@@ -245,6 +286,9 @@ int main(int argc, char **argv)
         {"odd-stacks", odd_stacks},
         {"too-many-stacks", too_many_stacks},
         {"many-children", many_children},
+        {"small-steps", small_steps},
+        {"leaking", leaking},
+        {"master", master},
         {"idle", idle},
         {"busy", busy},
         {NULL, NULL},

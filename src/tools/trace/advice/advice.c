@@ -4,8 +4,13 @@
 
 struct advice advice_for_findings(void)
 {
-    struct advice advice = {true, cure_findings(true), cure_findings(false), false, false};
-    if (advice.narrow.has_too_many_rules && !advice.blanket.has_too_many_rules) {
+    struct advice advice = {
+        .is_by_library = true, .narrow = cure_findings(true), .blanket = cure_findings(false)};
+    for (const struct finding *finding = findings; finding; finding = finding->next)
+        advice.is_from_samples |= finding->count_is_too_low;
+    /* Between two samples, the instruction may have touched the blocks of any library. */
+    bool could_miss = advice.is_from_samples && advice.blanket.cured == advice.narrow.cured;
+    if ((could_miss || advice.narrow.has_too_many_rules) && !advice.blanket.has_too_many_rules) {
         advice.narrow = advice.blanket;
         advice.is_by_library = false;
     }

@@ -4,7 +4,8 @@
 #include "tools/trace/advice/cure.h"
 
 struct advice {
-    bool is_by_library; /* false if that would take too many rules */
+    bool is_by_library;   /* false if that would take too many rules, or could miss a bug */
+    bool is_from_samples; /* some instruction faulted so often that not every fault was seen */
     struct cure narrow;
     struct cure blanket;
     bool has_narrow;

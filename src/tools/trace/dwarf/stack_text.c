@@ -11,39 +11,6 @@ static bool starts_with(const char *text, const char *start)
 
 /* ---- Frames that say little ---- */
 
-static bool is_standard_path(const char *path)
-{
-    return starts_with(path, "std::") || starts_with(path, "core::") ||
-           starts_with(path, "alloc::") || starts_with(path, "__rustc::");
-}
-
-/* <Type as Trait>::method is the user's if either of the two is. */
-static bool is_standard_name(const char *name)
-{
-    if (name[0] != '<')
-        return is_standard_path(name);
-    const char *type = name + 1 + strspn(name + 1, "&*[(");
-    type += starts_with(type, "mut ") || starts_with(type, "dyn ") ? strlen("mut ") : 0;
-    bool has_crate = type[strcspn(type, ":<> ")] == ':';
-    if (has_crate && !is_standard_path(type))
-        return false;
-    unsigned depth = 1;
-    for (const char *letter = name + 1; *letter != '\0' && depth > 0; letter++) {
-        if (depth == 1 && starts_with(letter, " as "))
-            return is_standard_path(letter + strlen(" as "));
-        depth += *letter == '<';
-        depth -= *letter == '>' && letter[-1] != '-';
-    }
-    return true;
-}
-
-static bool is_standard_rust(const char *name, bool is_rust, const char *file)
-{
-    if (file && (starts_with(file, "/rustc/") || starts_with(file, "/rust/deps/")))
-        return true;
-    return is_rust && is_standard_name(name);
-}
-
 /* Every Rust thread enters the user's code through __rust_begin_short_backtrace. */
 static bool is_outermost(const char *name, bool is_rust)
 {
@@ -64,7 +31,7 @@ static bool begin_frame(struct stack_text *stack, const struct frame *frame)
     const char *symbol = frame->symbol ? frame->symbol : "??";
     bool is_rust = false;
     char *name = frames_demangle(symbol, &is_rust);
-    bool is_folded = stack->count > 0 && is_standard_rust(name, is_rust, frame->file);
+    bool is_folded = stack->count > 0 && frames_is_in_rusts_library(frame);
     stack->has_ended = is_outermost(name, is_rust);
     free(name);
     if (is_folded) {

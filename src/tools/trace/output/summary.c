@@ -78,6 +78,12 @@ static void print_advice(FILE *out, const struct advice *advice, size_t count)
     if (advice->narrow.has_too_many_rules)
         fprintf(out, "That takes more than the limit of %d rules; these are the first.\n",
                 RULES_MAX);
+    if (advice->is_from_samples)
+        fprintf(out,
+                "An instruction faulted so often that its faults were only sampled, so it may have "
+                "used\nother blocks too. %s\n",
+                advice->is_by_library ? "If this command fails, run it again with --suggest."
+                                      : "That is why the rules cover the blocks of every library.");
     print_command(out, "To run it as it is", &advice->narrow);
     if (advice->has_blanket && differ(&advice->narrow.rules, &advice->blanket.rules))
         print_command(out, "Or, for the blocks of every library", &advice->blanket);

@@ -1,4 +1,4 @@
-#include "tools/stats/sums.h"
+#include "tools/common/sums.h"
 
 #include "base/compiler.h"
 

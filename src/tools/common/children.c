@@ -1,0 +1,111 @@
+#include "tools/common/children.h"
+
+#include "base/text.h"
+#include "base/units.h"
+#include "tools/common/fail.h"
+#include "tools/common/sums.h"
+
+#include <errno.h>
+#include <glob.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { CHILDREN_MAX = 4096, CHILDREN_SHOWN = 20 };
+
+/* Reading a process exits at the first problem, so each is read by a forked copy of this one. */
+static _Noreturn void add_in_fork(struct children *children, int pid)
+{
+    static struct copies copies;
+    close(STDERR_FILENO);
+    struct remote remote = remote_open(pid, false);
+    copies_find(&remote, &copies);
+    for (size_t i = 0; i < copies.count; i++) {
+        struct descriptor descriptor = copies_read_descriptor(&remote, &copies.copy[i]);
+        size_t sums[GAUGE_COUNT];
+        if (descriptor.state == STATE_SERVING && sums_read(&remote, descriptor.gauges, sums)) {
+            struct child *child = &children->child[children->count++];
+            *child = (struct child){.pid = pid, .live = gauges_reconcile(sums).live};
+            memcpy(child->name, remote.name, sizeof child->name);
+            break;
+        }
+    }
+    _exit(EXIT_SUCCESS);
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): processes form a tree
+static void add_children_of(struct children *children, int parent)
+{
+    char *pattern = format_text("/proc/%d/task/*/children", parent);
+    glob_t lists = {0};
+    glob(pattern, GLOB_NOSORT, NULL, &lists);
+    char *word = NULL;
+    size_t capacity = 0;
+    for (size_t i = 0; i < lists.gl_pathc; i++) {
+        FILE *list = fopen(lists.gl_pathv[i], "re");
+        /* The whole list is read first, as the forked copies share its position. */
+        bool is_read = list && getline(&word, &capacity, list) > 0;
+        if (list)
+            fclose(list);
+        char *rest = word;
+        for (int pid = 0; is_read && (pid = (int)strtol(rest, &rest, 10)) > 0;) {
+            if (pid == getpid() || children->count == CHILDREN_MAX)
+                continue;
+            pid_t reader = fork();
+            if (reader == 0)
+                add_in_fork(children, pid);
+            if (reader > 0)
+                waitpid(reader, NULL, 0);
+            add_children_of(children, pid);
+        }
+    }
+    free(word);
+    globfree(&lists);
+    free(pattern);
+}
+
+static int by_falling_size(const void *a, const void *b)
+{
+    size_t first = ((const struct child *)a)->live;
+    size_t second = ((const struct child *)b)->live;
+    return (first < second) - (first > second);
+}
+
+const struct children *children_find(int pid)
+{
+    struct children *children =
+        mmap(NULL, sizeof *children + CHILDREN_MAX * sizeof *children->child,
+             PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (children == MAP_FAILED)
+        FAIL("cannot list the children of process %d: %s", pid, strerror(errno));
+    fflush(stdout);
+    add_children_of(children, pid);
+    qsort(children->child, children->count, sizeof *children->child, by_falling_size);
+    return children;
+}
+
+void children_print(FILE *out, const struct children *children)
+{
+    if (children->count > 0)
+        fputs("These children of it run on libaligned, and are not counted. Ask about each by its "
+              "id:\n",
+              out);
+    for (size_t i = 0; i < min_size(children->count, CHILDREN_SHOWN); i++) {
+        struct child child = children->child[i];
+        fprintf(out, "  pid %-7d %10s live in %s\n", child.pid, size_in_units(child.live).text,
+                text_make_printable(child.name, ""));
+    }
+    if (children->count > CHILDREN_SHOWN)
+        fprintf(out, "  and %zu that hold less\n", children->count - CHILDREN_SHOWN);
+}
+
+void children_require_copies(const struct remote *remote, struct copies *copies)
+{
+    copies_find(remote, copies);
+    if (copies->count > 0)
+        return;
+    say("process %d (%s) has no libaligned", remote->pid, remote->name);
+    children_print(stderr, children_find(remote->pid));
+    exit(EXIT_LAUNCHER_FAILED);
+}
