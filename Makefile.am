@@ -34,7 +34,7 @@ shared_sources = src/base/bits.h src/base/compiler.h src/base/json.c src/base/js
 	src/base/libc_calls.c src/base/libc_calls.h src/config/config.c src/config/config.h \
 	src/config/parse.c src/config/parse.h src/config/report_path.c src/config/report_path.h \
 	src/config/rules.h
-shared_sources += src/base/descriptor.h src/base/gauges.h
+shared_sources += src/base/descriptor.h src/base/gauges.h src/base/maps.h
 
 # The layers, from the bottom up.
 base_sources = src/base/entry.h src/base/fail.h src/base/fence.c src/base/fence.h \
@@ -87,10 +87,10 @@ dispatch_sources = src/dispatch/arenas.c src/dispatch/arenas.h src/dispatch/call
 	src/dispatch/callers.h src/dispatch/classes.c src/dispatch/classes.h src/dispatch/fast.c \
 	src/dispatch/fast.h src/dispatch/libraries.c src/dispatch/libraries.h src/dispatch/reserve.c \
 	src/dispatch/reserve.h src/dispatch/routing.c src/dispatch/routing.h src/dispatch/slow.c \
-	src/dispatch/slow.h src/dispatch/watched.c src/dispatch/watched.h
+	src/dispatch/slow.h src/dispatch/counted.c src/dispatch/counted.h
 host_sources = src/host/namesakes.c src/host/namesakes.h src/host/neighbours.c \
 	src/host/neighbours.h src/host/operators.c src/host/operators.h src/host/private_api.c \
-	src/host/private_api.h src/host/quiet_calls.c src/host/quiet_calls.h src/host/rebind.c \
+	src/host/private_api.h src/host/rebind.c \
 	src/host/rebind.h src/host/sudden_exit.c src/host/sudden_exit.h
 # The internal tests have no host to adapt to.
 adapting_sources = src/runtime/adapt.c src/runtime/constructor.c preload/glibc.c
@@ -206,11 +206,10 @@ run_sources = src/tools/run/backend_file.c src/tools/run/backend_file.h \
 	src/tools/run/heap_profile.h src/tools/run/inject.c src/tools/run/inject.h \
 	src/tools/run/inspect/elf_dynamic.c src/tools/run/inspect/elf_dynamic.h \
 	src/tools/run/inspect/elf_facts.c src/tools/run/inspect/elf_facts.h \
-	src/tools/run/inspect/env_command.c src/tools/run/inspect/env_command.h \
 	src/tools/run/inspect/inspect.c src/tools/run/inspect/inspect.h src/tools/run/inspect/loader.c \
 	src/tools/run/inspect/loader.h src/tools/run/inspect/privilege.c \
 	src/tools/run/inspect/privilege.h src/tools/run/inspect/resolve.c \
-	src/tools/run/inspect/resolve.h src/tools/run/inspect/words.c src/tools/run/inspect/words.h \
+	src/tools/run/inspect/resolve.h \
 	src/tools/run/locate.c src/tools/run/locate.h src/tools/run/main.c src/tools/run/options.c \
 	src/tools/run/options.h src/tools/run/report_file.c src/tools/run/report_file.h \
 	src/tools/run/supervise.c src/tools/run/supervise.h src/tools/run/tracer.c \

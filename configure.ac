@@ -157,14 +157,6 @@ AC_LANG_POP
 AC_SUBST([have_cxx])
 AM_CONDITIONAL([HAVE_CXX], [test "$have_cxx" = yes])
 
-dnl Only a benchmark needs Boost.
-AC_LANG_PUSH([C++])
-AC_CHECK_HEADER([boost/interprocess/managed_shared_memory.hpp],
-  [have_boost=yes; AC_DEFINE([HAVE_BOOST], [1], [Define if Boost.Interprocess is installed.])],
-  [have_boost=no], [/* no other headers */])
-AC_LANG_POP
-AM_CONDITIONAL([HAVE_BOOST], [test "$have_boost" = yes])
-
 dnl The system's comes first: it is the one that the distribution's NumPy is installed for.
 AC_ARG_VAR([PYTHON], [Python 3.10 or later, for the benchmarks and some tests])
 AC_PATH_PROG([PYTHON], [python3], [python3], [/usr/bin:$PATH])

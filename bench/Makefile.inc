@@ -26,13 +26,8 @@ bench_sharing_run_LDADD = bench/sharing/libwatched.la
 
 bench_programs += bench/arenas/run$(EXEEXT) bench/arenas/bounds$(EXEEXT)
 EXTRA_PROGRAMS += bench/arenas/run bench/arenas/bounds
-bench_arenas_run_SOURCES = bench/arenas/run.c bench/arenas/boost.h
-if HAVE_BOOST
-bench_arenas_run_SOURCES += bench/arenas/boost.cpp
-endif
+bench_arenas_run_SOURCES = bench/arenas/run.c
 bench_arenas_run_CFLAGS = $(AM_CFLAGS) -fno-builtin
-# Boost's assertions would slow it down.
-bench_arenas_run_CXXFLAGS = $(AM_CXXFLAGS) -DNDEBUG
 bench_arenas_run_LDFLAGS = -no-install
 bench_arenas_run_LDADD = libaligned.la
 

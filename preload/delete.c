@@ -18,9 +18,9 @@
     }                                                                                              \
     CACHE_ALIGNED void function parameters                                                         \
     {                                                                                              \
-        if (LIKELY(fast_free_small(&routing.sole, block)))                                         \
+        if (LIKELY(fast_free_small(&routing.unwrapped, block)))                                    \
             return;                                                                                \
-        if (PEEK(routing.sole.frees) != 0)                                                         \
+        if (PEEK(routing.unwrapped.frees) != 0)                                                    \
             standard_free_other(block);                                                            \
         else                                                                                       \
             function##_slowly arguments;                                                           \

@@ -92,25 +92,25 @@ static NOINLINE void *new_array_aligned_slowly(size_t size, size_t align, const 
 
 CACHE_ALIGNED void *new_object(size_t size)
 {
-    void *block = fast_allocate(&routing.sole, size, 1, true);
+    void *block = fast_allocate(&routing.unwrapped, size, 1, true);
     return LIKELY(block) ? block : new_object_slowly(size, RETURN_ADDRESS());
 }
 
 CACHE_ALIGNED void *new_array(size_t size)
 {
-    void *block = fast_allocate(&routing.sole, size, 1, true);
+    void *block = fast_allocate(&routing.unwrapped, size, 1, true);
     return LIKELY(block) ? block : new_array_slowly(size, RETURN_ADDRESS());
 }
 
 void *new_aligned(size_t size, size_t align)
 {
-    void *block = standard_from_cache(&routing.sole, size, align);
+    void *block = standard_from_cache(&routing.unwrapped, size, align);
     return LIKELY(block) ? block : new_aligned_slowly(size, align, RETURN_ADDRESS());
 }
 
 void *new_array_aligned(size_t size, size_t align)
 {
-    void *block = standard_from_cache(&routing.sole, size, align);
+    void *block = standard_from_cache(&routing.unwrapped, size, align);
     return LIKELY(block) ? block : new_array_aligned_slowly(size, align, RETURN_ADDRESS());
 }
 
@@ -156,7 +156,7 @@ static void *aligned_nothrow(struct nothrow_form *form, void *(*throwing)(size_t
 void *new_nothrow(size_t size, const void *tag)
 {
     static struct nothrow_form form = {.mangled_name = NEW NOTHROW_T};
-    void *block = fast_allocate(&routing.sole, size, 1, true);
+    void *block = fast_allocate(&routing.unwrapped, size, 1, true);
     if (LIKELY(block))
         return block;
     DEFER(NEW_OBJECT_NOTHROW, new_nothrow, size, tag);
@@ -167,7 +167,7 @@ void *new_nothrow(size_t size, const void *tag)
 void *new_array_nothrow(size_t size, const void *tag)
 {
     static struct nothrow_form form = {.mangled_name = NEW_ARRAY NOTHROW_T};
-    void *block = fast_allocate(&routing.sole, size, 1, true);
+    void *block = fast_allocate(&routing.unwrapped, size, 1, true);
     if (LIKELY(block))
         return block;
     DEFER(NEW_MANY_NOTHROW, new_array_nothrow, size, tag);

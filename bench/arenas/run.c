@@ -5,7 +5,6 @@
 #include "../workload.h"
 #include "aligned_arena.h"
 #include "aligned_malloc.h"
-#include "boost.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
@@ -17,7 +16,7 @@
 #define POOL_SIZE (256 * MIB)
 enum { LIVE = 1000 };
 
-enum api { API_MALLOC, API_ARENA, API_ALIGNED_MALLOC, API_BOOST };
+enum api { API_MALLOC, API_ARENA, API_ALIGNED_MALLOC };
 enum pattern { PAIR, CHURN, BATCH, MIXED };
 
 static const char *const pattern_names[] = {"pair", "churn", "batch", "mixed"};
@@ -38,10 +37,6 @@ ALWAYS_INLINE void *allocate(enum api api, size_t align, size_t size)
         return checked(aligned_arena_malloc(arena, align, size), align);
     case API_ALIGNED_MALLOC:
         return checked(aligned_malloc(align, size), align);
-#ifdef HAVE_BOOST
-    case API_BOOST:
-        return checked(boost_allocate(align, size), align);
-#endif
     default:
         return checked(malloc(size), align);
     }
@@ -56,11 +51,6 @@ ALWAYS_INLINE void release(enum api api, void *block)
     case API_ALIGNED_MALLOC:
         aligned_free(block);
         break;
-#ifdef HAVE_BOOST
-    case API_BOOST:
-        boost_free(block);
-        break;
-#endif
     default:
         free(block);
     }
@@ -110,10 +100,8 @@ static void run(enum api api, enum pattern pattern, size_t align, size_t pairs)
         run_pattern(API_MALLOC, pattern, align, pairs);
     else if (api == API_ARENA)
         run_pattern(API_ARENA, pattern, align, pairs);
-    else if (api == API_ALIGNED_MALLOC)
-        run_pattern(API_ALIGNED_MALLOC, pattern, align, pairs);
     else
-        run_pattern(API_BOOST, pattern, align, pairs);
+        run_pattern(API_ALIGNED_MALLOC, pattern, align, pairs);
 }
 
 /* ---- Allocators ---- */
@@ -153,13 +141,6 @@ static void start_main(void)
     arena = aligned_arena_main();
 }
 
-#ifdef HAVE_BOOST
-static void start_boost(void)
-{
-    boost_start(map_pool(MAP_SHARED), POOL_SIZE);
-}
-#endif
-
 static const struct allocator {
     const char *name;
     enum api api;
@@ -172,9 +153,6 @@ static const struct allocator {
     {"fixed-64", API_ARENA, 64, start_fixed, "libaligned."},
     {"fixed-with-lock", API_ARENA, 16, start_fixed_with_lock, "libaligned."},
     {"shared", API_ARENA, 64, start_shared, "libaligned."},
-#ifdef HAVE_BOOST
-    {"boost", API_BOOST, 64, start_boost, "libaligned."},
-#endif
     {"main", API_ARENA, 64, start_main, "libaligned."},
     {"main-on-glibc", API_ARENA, 64, start_main, "libc."},
     {"aligned_malloc", API_ALIGNED_MALLOC, 64, NULL, "libaligned."},

@@ -15,9 +15,8 @@ COUNTED_PAIRS = 100_000
 ARENA_FUNCTIONS = ["aligned_arena_malloc", "aligned_arena_free"]
 PEER_FUNCTIONS = {
     "glibc": ["malloc", "free"],
-    "boost": ["boost_allocate", "boost_free"],
-    "aligned_malloc": ["libaligned_malloc", "libaligned_free"],
-    "aligned_malloc-on-glibc": ["libaligned_malloc", "libaligned_free"],
+    "aligned_malloc": ["libaligned_aligned_malloc", "libaligned_free"],
+    "aligned_malloc-on-glibc": ["libaligned_aligned_malloc", "libaligned_free"],
 }
 
 
@@ -33,18 +32,14 @@ def contender(name: str) -> Contender:
 
 def suites(build: Path) -> list[Suite]:
     program = build / "bench/arenas/run"
-    built = output_of(program, "--allocators")
 
-    def suite(kind: str, title: str, names: str, baseline: str, pairs: int = 5_000_000) -> Suite:
-        cases = [Case(f"{kind}-{name}", (str(program), name, str(pairs))) for name in WORKLOADS]
-        contenders = [contender(name) for name in names.split() if name in built]
-        if baseline not in built:
-            title += f" ({baseline} is left out: configure did not find it)"
+    def suite(kind: str, title: str, names: str, baseline: str) -> Suite:
+        cases = [Case(f"{kind}-{name}", (str(program), name, "5000000")) for name in WORKLOADS]
+        contenders = [contender(name) for name in names.split()]
         return Suite("arenas", title, cases, contenders, baseline)
 
     return [
         suite("fixed", "A fixed arena", "fixed fixed-64 fixed-with-lock glibc", "glibc"),
-        suite("shared", "A shared arena", "shared boost", "boost", pairs=500_000),
         suite(
             "main",
             "The main arena",

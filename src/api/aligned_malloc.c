@@ -25,7 +25,7 @@ static NOINLINE void *allocate_slowly(size_t align, size_t size, const void *own
 
 ALWAYS_INLINE void *from_cache(size_t align, size_t size)
 {
-    return LIKELY(!PEEK(added_pools)) ? standard_from_cache(&routing.sole, size, align) : NULL;
+    return LIKELY(!PEEK(added_pools)) ? standard_from_cache(&routing.unwrapped, size, align) : NULL;
 }
 
 ALWAYS_INLINE void *allocate(size_t align, size_t size, const void *owner)

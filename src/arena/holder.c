@@ -1,12 +1,12 @@
 #include "arena/holder.h"
 
 #include "base/kernel_files.h"
+#include "base/maps.h"
 #include "base/message.h"
 
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -42,42 +42,25 @@ void holder_note_namespace(struct aligned_arena *arena)
         POKE(arena->pid_namespace, UINT32_MAX);
 }
 
-/* A shared mapping's device and inode, as in a process's map. It is empty for a private one. */
-struct file_id {
-    char text[64];
-};
-
 enum search { NOT_MAPPED, MAPPED, UNKNOWN };
 
-/* If `address` is given, this fills in `file` from the mapping that has that address. Otherwise it
- * looks for a mapping of that file. */
-static enum search search_map(const char *path, const void *address, struct file_id *file)
+/* If `address` is given, this fills in `wanted` with the mapping that has that address. Otherwise
+ * it looks for a mapping of the same file. */
+static enum search search_map(const char *path, const void *address, struct map_line *wanted)
 {
-    FILE *map = fopen(path, "re");
-    if (!map)
+    FILE *maps = fopen(path, "re");
+    if (!maps)
         return UNKNOWN;
-    enum search result = NOT_MAPPED;
-    char *line = NULL;
-    for (size_t capacity = 0; result == NOT_MAPPED && getline(&line, &capacity, map) > 0;) {
-        char *rest = NULL;
-        uintptr_t start = strtoul(line, &rest, 16);
-        uintptr_t end = strtoul(rest + 1, &rest, 16);
-        char permissions[8] = "";
-        char device[24] = "";
-        char inode[24] = "";
-        struct file_id own = {""};
-        if (sscanf(rest, "%7s %*s %23s %23s", permissions, device, inode) == 3 &&
-            strchr(permissions, 's'))
-            snprintf(own.text, sizeof own.text, "%s %s", device, inode);
-        if (address ? (uintptr_t)address - start < end - start
-                    : strcmp(own.text, file->text) == 0) {
-            *file = own;
-            result = MAPPED;
-        }
-    }
-    free(line);
-    fclose(map);
-    return result;
+    struct map_line line;
+    bool is_found = false;
+    while (!is_found && maps_read_line(maps, &line))
+        is_found = address
+                       ? (uintptr_t)address - line.start < line.end - line.start
+                       : line.inode == wanted->inode && strcmp(line.device, wanted->device) == 0;
+    fclose(maps);
+    if (is_found)
+        *wanted = line;
+    return is_found ? MAPPED : NOT_MAPPED;
 }
 
 /* Whether that thread can reach the arena's memory, and so could be holding its lock. */
@@ -91,12 +74,12 @@ static enum search search_holder(const struct aligned_arena *arena, int thread)
     if (syscall(SYS_tgkill, getpid(), thread, 0) == 0)
         return MAPPED;
     /* The id may be another thread's by now, or that of the original's user. */
-    struct file_id file = {""};
+    struct map_line file = {0};
     char path[32];
     snprintf(path, sizeof path, "/proc/%d/maps", thread);
     if (search_map("/proc/self/maps", arena, &file) != MAPPED)
         return UNKNOWN;
-    return file.text[0] == '\0' ? NOT_MAPPED : search_map(path, NULL, &file);
+    return strchr(file.permissions, 's') ? search_map(path, NULL, &file) : NOT_MAPPED;
 }
 
 /* By a signal, or in a debugger. */

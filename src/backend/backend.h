@@ -23,8 +23,6 @@ struct backend {
     void *(*allocate_zeroed)(size_t count, size_t size);
 
     /* Any of these may be NULL. */
-    /* A faster `release`, which changes errno only through a failed system call. */
-    void (*release_carelessly)(void *block);
     void *(*allocate_aligned)(size_t align, size_t size);
     /* Zeroed memory that stays whatever the program does with the allocator's own interface. */
     void *(*allocate_lasting)(size_t align, size_t size);

@@ -103,7 +103,6 @@ bool backend_load_jemalloc(struct backend *table)
         .allocate = plain_malloc ? (void *(*)(size_t))plain_malloc : allocate,
         /* Its free leaves errno set when it fails to purge locked pages. */
         .release = backend_keeping_errno(plain_free ? (void (*)(void *))plain_free : extended_free),
-        .release_carelessly = (void (*)(void *))plain_free,
         .allocate_zeroed = allocate_zeroed,
         .allocate_aligned = allocate_aligned,
         .allocate_lasting = allocate_lasting,

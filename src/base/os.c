@@ -66,7 +66,7 @@ bool os_protect(void *start, size_t size, bool is_usable)
 }
 
 /* For a range that a failed call may have unmapped. */
-static enum renewal mend(void *start, size_t size)
+static enum page_outcome mend(void *start, size_t size)
 {
     /* Inaccessible pages need no commitment of memory, so they can hold the place. */
     char *plug = map_at(start, size, PROT_NONE, 0);
@@ -78,7 +78,7 @@ static enum renewal mend(void *start, size_t size)
     return os_is_single_threaded() && remap(start, size, size, 0) ? PAGES_KEPT : PAGES_LOST;
 }
 
-enum renewal os_replace(void *start, size_t size, bool is_unreserved)
+enum page_outcome os_replace(void *start, size_t size, bool is_unreserved)
 {
     int flags = MAP_FIXED | (is_unreserved ? MAP_NORESERVE : 0);
     return map_at(start, size, PROT_READ | PROT_WRITE, flags) ? PAGES_ZEROED : mend(start, size);
@@ -153,13 +153,13 @@ bool os_zero(void *start, size_t size)
         char *first = align_pointer(start, page);
         size_t head = (size_t)(first - (char *)start);
         size_t body = round_down(size - head, page);
-        enum renewal renewal = os_is_single_threaded()           ? os_replace(first, body, false)
-                               : os_purge_and_check(first, body) ? PAGES_ZEROED
-                                                                 : PAGES_KEPT;
-        if (renewal != PAGES_KEPT) {
+        enum page_outcome outcome = os_is_single_threaded() ? os_replace(first, body, false)
+                                    : os_purge_and_check(first, body) ? PAGES_ZEROED
+                                                                      : PAGES_KEPT;
+        if (outcome != PAGES_KEPT) {
             memset(start, 0, head);
             memset(first + body, 0, size - head - body);
-            return renewal == PAGES_ZEROED;
+            return outcome == PAGES_ZEROED;
         }
     }
     memset(start, 0, size);

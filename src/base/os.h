@@ -41,11 +41,11 @@ void *os_remap(void *start, size_t size, size_t new_size);
 
 /* What has become of pages that the kernel was asked to renew. Before Linux 6.12 it unmaps the old
  * ones first, and may then refuse new ones. The range must never be used or unmapped after that. */
-enum renewal { PAGES_KEPT, PAGES_ZEROED, PAGES_LOST };
+enum page_outcome { PAGES_KEPT, PAGES_ZEROED, PAGES_LOST };
 
 /* Puts new pages in the place of private anonymous ones. All that was set on the old ones goes with
  * them: advice, protection and locks. `is_unreserved` stands for MAP_NORESERVE. */
-enum renewal os_replace(void *start, size_t size, bool is_unreserved);
+enum page_outcome os_replace(void *start, size_t size, bool is_unreserved);
 
 /* These give whole pages back by madvise, and are false if the kernel refused. The second also
  * checks that the last page of private anonymous memory now holds zeros. */

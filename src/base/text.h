@@ -1,6 +1,7 @@
 /* Text that comes from users and programs. */
 #pragma once
 
+#include <stdbool.h>
 #include <string.h>
 
 /* Replaces each control character that is not in `allowed` by '?', so that a quoted name cannot
@@ -12,4 +13,9 @@ static inline char *text_make_printable(char *text, const char *allowed)
             *letter = '?';
     }
     return text;
+}
+
+static inline bool starts_with(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
 }

@@ -46,7 +46,7 @@ static void note_new_objects(void)
     libraries_learn_names();
 }
 
-static COLD rule_set meet(const void *caller)
+static COLD rule_set learn_call_site(const void *caller)
 {
     rule_set libraries = 0;
     if (!libraries_at(caller, &libraries))
@@ -66,5 +66,6 @@ static COLD rule_set meet(const void *caller)
 rule_set callers_look_up(const void *caller)
 {
     uintptr_t column = callers_column(caller);
-    return LIKELY(column < COLUMNS) ? (rule_set)LOAD_RELAXED(column_rules[column]) : meet(caller);
+    return LIKELY(column < COLUMNS) ? (rule_set)LOAD_RELAXED(column_rules[column])
+                                    : learn_call_site(caller);
 }

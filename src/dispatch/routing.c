@@ -44,8 +44,8 @@ static void route_to_backend(unsigned facts, bool is_plain_mode)
 {
     bool is_fast = is_plain_mode && !(facts & FACT_COUNTS);
     size_t below = is_plain_mode ? min_size(settings.backend_below, HEAP_REQUEST_MAX) : 0;
-    PUBLISH(routing.backend_below, routing.is_watched ? 0 : below);
-    PUBLISH(routing.watched_backend_below, below);
+    PUBLISH(routing.backend_below, routing.counts_calls ? 0 : below);
+    PUBLISH(routing.counted_backend_below, below);
     /* The profiler must see the frees of its samples. */
     bool has_blocks = (settings.passthrough || settings.backend_below != 0) && !profile_is_on();
     bool can_tell = !(facts & FACT_HAS_ARENAS) && !reserve_is_used();
@@ -59,12 +59,12 @@ static void follow(unsigned facts)
     bool is_plain_mode = !settings.exact && PEEK(perturb_byte) == 0;
     bool counts = facts & FACT_COUNTS;
     bool uses_cache = is_plain_mode && (facts & FACT_HEAP_IS_USED) && !settings.passthrough;
-    bool is_sole = (facts & FACT_IN_FRONT) && (facts & FACT_OWNS_OPERATORS);
+    bool is_unwrapped = (facts & FACT_IN_FRONT) && (facts & FACT_OWNS_OPERATORS);
     unsigned wide_open = OPEN_TO_FREES | OPEN_TO_ALLOCATIONS;
     unsigned opening = profile_is_on() ? OPEN_TO_FREES | OPEN_WHILE_SAMPLING : wide_open;
     opening = uses_cache && !counts ? opening : 0;
 
-    POKE(routing.is_watched, counts || profile_is_on());
+    POKE(routing.counts_calls, counts || profile_is_on());
     POKE(routing.ignores_callers,
          is_plain_mode && !counts && !rules_have_libraries(&settings.rules));
     bool is_direct =
@@ -74,12 +74,12 @@ static void follow(unsigned facts)
     routing.mode = mode_for_settings();
     route_to_backend(facts, is_plain_mode);
     set_gate(&routing.standard, opening, facts);
-    set_gate(&routing.sole, is_sole ? opening : 0, facts);
+    set_gate(&routing.unwrapped, is_unwrapped ? opening : 0, facts);
     if (facts & FACT_HAS_OWN_HEAP)
         set_gate(&routing.main_arena, is_plain_mode ? wide_open : 0, facts);
     else
-        set_gate(&routing.main_arena, is_sole ? opening : 0, facts);
-    set_gate(&routing.watched, uses_cache && routing.is_watched ? wide_open : 0, facts);
+        set_gate(&routing.main_arena, is_unwrapped ? opening : 0, facts);
+    set_gate(&routing.counted, uses_cache && routing.counts_calls ? wide_open : 0, facts);
 }
 
 void routing_note(unsigned facts)

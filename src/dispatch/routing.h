@@ -3,42 +3,49 @@
 
 #include "modes/mode.h"
 
-/* Each fast path has a bound, which it compares with a size or an address anyway. A bound of zero
- * closes it, and all are closed before start-up. */
+/* A gate switches the fast paths on and off at no cost. Each of them compares the size or the
+ * address with a bound anyway, and a bound of zero makes it miss. Before start-up, all are zero. */
 struct gate {
-    size_t plain;   /* plain calls below this size use column 0 */
-    size_t small;   /* so do aligned calls below this one */
-    size_t medium;  /* and below this one, with a medium class */
-    size_t large;   /* calls that are not small go straight to the heap below this one */
-    size_t by_site; /* other calls below this size use their call site's column */
-    size_t sampled; /* in place of `plain`, while the profiler counts the bytes off */
-    size_t frees;   /* frees use the cache in this many leaves of the page map: all, or none */
+    /* Calls for less than these sizes use the class table of callers that no rule names. */
+    size_t plain;  /* malloc and new */
+    size_t small;  /* aligned calls, for a small class */
+    size_t medium; /* aligned calls, for a medium class */
+
+    size_t large;   /* bigger blocks, up to this size, go straight to the heap */
+    size_t by_site; /* other calls below this size look their class table up by return address */
+    size_t sampled; /* replaces `plain` while the profiler counts the bytes to its next sample */
+    size_t frees;   /* how many leaves of the page map free may use: all, or none */
 };
 
 extern HIDDEN struct routing {
-    struct gate standard; /* for the malloc family */
-    /* For new, delete and aligned_malloc. They skip malloc and free, so this is open only if nobody
-     * has wrapped those or replaced an operator. */
-    struct gate sole;
-    struct gate main_arena; /* as `sole`, but also open in a dormant copy that has its own heap */
-    struct gate watched;    /* for calls that have been counted for the report or the profiler */
+    /* For the malloc family. It is closed whenever something must see every call. */
+    struct gate standard;
+    /* For new, delete and aligned_malloc, whose fast paths skip malloc and free. So it is also
+     * closed if another library wraps those, or replaces an operator. */
+    struct gate unwrapped;
+    /* For aligned_arena_main and aligned_free. It is open even when libaligned is not the process's
+     * malloc. */
+    struct gate main_arena;
+    /* For a call that the report or the profiler has just counted, so that it too gets a fast path.
+     */
+    struct gate counted;
 
     size_t backend_below;         /* plain calls below this size are passed to the backend */
-    size_t watched_backend_below; /* the same, for calls that have been counted */
-    /* Everything up to here may be set to zero at any time: see profile/format.h. */
+    size_t counted_backend_below; /* the same, for a call that has just been counted */
+    /* aligned-run --heap may set all of the above to zero at any time: see profile/format.h. */
 
-    void (*backend_free)(
-        void *block); /* NULL if only the slow path can tell the backend's blocks */
-    /* The same until the heap is used. Till then it has no block to take, and nothing to give back
-     * if the backend fails, so malloc and free simply jump to the backend. */
+    /* Frees a block that is not the heap's. NULL if the slow path must see such blocks. */
+    void (*backend_free)(void *block);
+    /* The same, but only while the heap is unused. Until then every block is the backend's, so
+     * malloc and free jump there without a test. */
     void (*free_jump)(void *block);
 
     const struct mode *_Atomic mode;
     unsigned facts;          /* see routing_note */
-    bool is_watched;         /* the report or the profiler counts every allocation */
+    bool counts_calls;       /* the report or the profiler counts every allocation */
     bool ignores_callers;    /* nothing depends on who called, or through which entry point */
-    bool frees_reach_heap;   /* the start of any block of the heap may go straight to it */
-    bool classes_give_sizes; /* each pointer into the heap is the start of a plain block */
+    bool frees_reach_heap;   /* a pointer to the start of a heap block needs no slow path */
+    bool classes_give_sizes; /* and no pointer lies inside a block, so its class gives its size */
 } routing;
 
 /* NULL until the library has started. */

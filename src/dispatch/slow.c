@@ -11,7 +11,7 @@
 
 #include <errno.h>
 
-THREAD_LOCAL struct announcement dispatch_announcement;
+THREAD_LOCAL struct forwarded_call dispatch_forwarded;
 
 /* For a call from inside start-up, and for a block that was allocated then. */
 static COLD void *serve_with_reserve(const struct mode *mode, void *old,
@@ -53,10 +53,10 @@ void *dispatch_serve(void *old, size_t size, size_t align, enum entry entry, con
     int saved_errno = errno;
     const struct mode *mode = routing_mode();
     unsigned flags = entry_zeroes(entry) ? BLOCK_ZEROED : 0;
-    if (UNLIKELY(dispatch_announcement.caller)) {
-        entry = dispatch_announcement.entry;
-        caller = dispatch_announcement.caller;
-        dispatch_announcement.caller = NULL;
+    if (UNLIKELY(dispatch_forwarded.caller)) {
+        entry = dispatch_forwarded.entry;
+        caller = dispatch_forwarded.caller;
+        dispatch_forwarded.caller = NULL;
     }
     rule_set libraries = UNLIKELY(PEEK(call_sites.mask)) ? callers_look_up(caller) : 0;
     struct request request = request_for(size, align, flags, entry, libraries);

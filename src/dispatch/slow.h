@@ -18,18 +18,18 @@ void dispatch_free_in_backend(void *block);
 bool dispatch_owns(const void *pointer);
 
 /* `caller` is NULL if there is none. */
-extern HIDDEN THREAD_LOCAL struct announcement {
+extern HIDDEN THREAD_LOCAL struct forwarded_call {
     const void *caller;
     enum entry entry;
-} dispatch_announcement;
+} dispatch_forwarded;
 
 /* For an entry point that allocates by calling another, as valloc calls memalign. The report and
  * --diagnose then name the one that the program called, and rules see who called it. */
 #define DISPATCH_ON_BEHALF_OF(entry, caller, call)                                                 \
     (LIKELY(PEEK(routing.ignores_callers)) ? (call) : ({                                           \
-        dispatch_announcement = (struct announcement){caller, entry};                              \
+        dispatch_forwarded = (struct forwarded_call){caller, entry};                               \
         COMPILER_FENCE(); /* or the compiler assumes that libc's functions do not look */          \
         __auto_type forwarded = (call);                                                            \
-        dispatch_announcement = (struct announcement){0};                                          \
+        dispatch_forwarded = (struct forwarded_call){0};                                           \
         forwarded;                                                                                 \
     }))

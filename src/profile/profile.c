@@ -10,7 +10,7 @@
 struct profile_control profile_control = {.version = PROFILE_VERSION};
 
 static struct profile_table *table;
-static uint16_t era;
+static uint16_t generation;
 static struct lock switching;
 
 size_t profile_interval(void)
@@ -21,7 +21,7 @@ size_t profile_interval(void)
 /* Returns the state that it is then in. */
 static enum profile_state begin_counts(enum profile_state wanted)
 {
-    POKE(era, (uint16_t)(era + 1));
+    POKE(generation, (uint16_t)(generation + 1));
     if (profile_control.table) {
         sites_clear();
         return wanted;
@@ -83,7 +83,7 @@ bool profile_add(const void *block, struct sample sample, size_t align, const vo
     if (stale)
         profile_remove(stale);
     sample.site = sites_current(sample.size, align, caller);
-    sample.era = PEEK(era);
+    sample.generation = PEEK(generation);
     sample.lease = sites_lease();
     bool has_room = samples_add(block, &sample);
     (has_room ? sites_add : sites_add_unfollowed)(&sample);
@@ -92,7 +92,7 @@ bool profile_add(const void *block, struct sample sample, size_t align, const vo
 
 bool profile_counts(const struct sample *sample)
 {
-    return sample->era == PEEK(era) && profile_is_on();
+    return sample->generation == PEEK(generation) && profile_is_on();
 }
 
 struct sample profile_remove(const struct sample *found)

@@ -22,7 +22,8 @@ bool profile_heed_tool(void);
 /* The mean number of bytes between two samples. */
 size_t profile_interval(void);
 
-/* Fills in the sample's site and era, and counts it. False if there is no room to follow the block.
+/* Fills in the sample's site and generation, and counts it. False if there is no room to follow the
+ * block.
  */
 bool profile_add(const void *block, struct sample sample, size_t align, const void *caller);
 

@@ -11,8 +11,8 @@ struct sample {
     size_t usable;  /* what the block would hold if it were no sample */
     uint32_t shift; /* how far it lies into its heap block: see profile/blocks.h */
     uint16_t site;
-    uint16_t era;   /* it counts only in the counts that it was added to */
-    uint16_t lease; /* see sites_begin_recent */
+    uint16_t generation; /* it counts only in the counts that it was added to */
+    uint16_t lease;      /* see sites_begin_recent */
 };
 
 /* False if memory ran out. */

@@ -7,7 +7,6 @@
 #include "host/neighbours.h"
 #include "host/operators.h"
 #include "host/private_api.h"
-#include "host/quiet_calls.h"
 #include "runtime/libc_names.h"
 #include "runtime/publish.h"
 
@@ -69,7 +68,6 @@ unsigned adapt_to_host(void)
     prefer_jemalloc_if_needed();
     settings.calls_backend_by_name = private_api_is_imported();
     private_api_guard();
-    quiet_calls_install();
     settings.libc_is_redirected = libc_names_redirect();
     pass_through_if_needed();
     /* --diagnose checks the sizes that delete is given, and names new as a block's origin. A rule

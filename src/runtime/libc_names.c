@@ -7,7 +7,7 @@
 #include "runtime/startup.h"
 #include "runtime/tuning.h"
 
-static bool is_for_us(void)
+static bool serves_this_call(void)
 {
     /* A static program has no other malloc. */
     return (!backend_is_running && (startup_is_active() || startup_is_running())) ||
@@ -16,12 +16,12 @@ static bool is_for_us(void)
 
 void *as_libc_malloc(size_t size)
 {
-    return is_for_us() ? standard_malloc(size) : libc_allocator()->allocate(size);
+    return serves_this_call() ? standard_malloc(size) : libc_allocator()->allocate(size);
 }
 
 void as_libc_free(void *block)
 {
-    if (is_for_us() || dispatch_owns(block))
+    if (serves_this_call() || dispatch_owns(block))
         standard_free(block);
     else
         libc_allocator()->release(block);
@@ -29,20 +29,20 @@ void as_libc_free(void *block)
 
 void *as_libc_calloc(size_t count, size_t size)
 {
-    return is_for_us() ? standard_calloc(count, size)
-                       : libc_allocator()->allocate_zeroed(count, size);
+    return serves_this_call() ? standard_calloc(count, size)
+                              : libc_allocator()->allocate_zeroed(count, size);
 }
 
 void *as_libc_realloc(void *block, size_t size)
 {
-    return is_for_us() || dispatch_owns(block) ? standard_realloc(block, size)
-                                               : libc_allocator()->resize(block, size);
+    return serves_this_call() || dispatch_owns(block) ? standard_realloc(block, size)
+                                                      : libc_allocator()->resize(block, size);
 }
 
 ALWAYS_INLINE void *aligned_block(size_t align, size_t size, enum entry entry)
 {
-    return is_for_us() ? standard_memalign(align, size, entry)
-                       : libc_allocator()->allocate_aligned(align, size);
+    return serves_this_call() ? standard_memalign(align, size, entry)
+                              : libc_allocator()->allocate_aligned(align, size);
 }
 
 void *as_libc_memalign(size_t align, size_t size)
@@ -57,8 +57,8 @@ static void *as_libc_aligned_alloc(size_t align, size_t size)
 
 static int as_libc_posix_memalign(void **result, size_t align, size_t size)
 {
-    return is_for_us() ? standard_posix_memalign(result, align, size)
-                       : libc_allocator()->store_aligned(result, align, size);
+    return serves_this_call() ? standard_posix_memalign(result, align, size)
+                              : libc_allocator()->store_aligned(result, align, size);
 }
 
 void *as_libc_valloc(size_t size)
@@ -73,18 +73,18 @@ void *as_libc_pvalloc(size_t size)
 
 static size_t as_libc_usable_size(void *block)
 {
-    return is_for_us() || dispatch_owns(block) ? standard_usable_size(block)
-                                               : libc_allocator()->usable_size(block);
+    return serves_this_call() || dispatch_owns(block) ? standard_usable_size(block)
+                                                      : libc_allocator()->usable_size(block);
 }
 
 static int as_libc_trim(size_t pad)
 {
-    return is_for_us() ? dispatch_trim(pad) : libc_allocator()->trim(pad);
+    return serves_this_call() ? dispatch_trim(pad) : libc_allocator()->trim(pad);
 }
 
 int as_libc_mallopt(int parameter, int value)
 {
-    if (is_for_us())
+    if (serves_this_call())
         return tuning_set(parameter, value);
     return libc_allocator()->tune ? libc_allocator()->tune(parameter, value) : 0;
 }

@@ -8,7 +8,7 @@
 #include <pthread.h>
 #include <string.h>
 
-static bool are_libcs(void)
+static bool libc_answers(void)
 {
     return libc_allocator()->meters && (!startup_is_active() || backend_is_running ||
                                         (settings.passthrough && backend.maps_big_blocks));
@@ -16,7 +16,7 @@ static bool are_libcs(void)
 
 struct heap_meters meters_read(void)
 {
-    if (are_libcs())
+    if (libc_answers())
         return libc_allocator()->meters();
     if (!startup_is_active())
         return (struct heap_meters){0};
@@ -50,7 +50,7 @@ struct narrow_heap_meters meters_read_narrow(void)
 
 void meters_print(void)
 {
-    if (are_libcs()) {
+    if (libc_answers()) {
         libc_allocator()->print_meters();
         return;
     }
@@ -80,7 +80,7 @@ static void print_xml_totals(FILE *file, struct heap_meters meters, bool with_mm
 
 int meters_print_xml(int options, FILE *file)
 {
-    if (are_libcs())
+    if (libc_answers())
         return libc_allocator()->print_xml(options, file);
     if (options != 0)
         return EINVAL;

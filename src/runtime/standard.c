@@ -1,6 +1,6 @@
 #include "runtime/standard.h"
 
-#include "dispatch/watched.h"
+#include "dispatch/counted.h"
 #include "runtime/startup.h"
 
 static NOINLINE void *start_and_serve(void *old, size_t size, size_t align, enum entry entry,
@@ -29,8 +29,8 @@ static NOINLINE void *pass_on(size_t size, void *old, enum entry entry)
 static NOINLINE void *allocate_slowly(size_t size, size_t align, enum entry entry,
                                       const void *caller)
 {
-    if (UNLIKELY(PEEK(routing.is_watched)))
-        return watched_allocate(size, align, entry, caller);
+    if (UNLIKELY(PEEK(routing.counts_calls)))
+        return counted_allocate(size, align, entry, caller);
     return SERVE_SLOWLY(NULL, size, align, entry, caller);
 }
 
@@ -59,14 +59,14 @@ void *standard_resize_other(void *block, size_t size, size_t align, enum entry e
         if (resized)
             return resized;
     }
-    if (UNLIKELY(PEEK(routing.is_watched)))
-        return watched_resize(block, size, align, entry, caller);
+    if (UNLIKELY(PEEK(routing.counts_calls)))
+        return counted_resize(block, size, align, entry, caller);
     return SERVE_SLOWLY(block, size, align, entry, caller);
 }
 
 static NOINLINE void free_slowly(void *block, size_t size_class)
 {
-    if (UNLIKELY(routing_knows(FACT_COUNTS)) && watched_free(size_class, block))
+    if (UNLIKELY(routing_knows(FACT_COUNTS)) && counted_free(size_class, block))
         return;
     startup_ensure();
     dispatch_free(block);

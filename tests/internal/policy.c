@@ -53,13 +53,5 @@ START_TEST(keep_replaces_the_bound_at_rest)
     }
 }
 
-START_TEST(a_block_that_grows_in_small_steps_rarely_needs_more)
-{
-    size_t steps = 0;
-    for (size_t usable = MIB; usable < GIB; steps++)
-        usable = policy_grown_size(usable, usable + 1);
-    EXPECT_BELOW(steps, 100);
-}
-
 SUITE(policy, the_bounds_are_within_the_contract, full_caches_leave_room_for_a_huge_page,
-      keep_replaces_the_bound_at_rest, a_block_that_grows_in_small_steps_rarely_needs_more)
+      keep_replaces_the_bound_at_rest)

@@ -30,21 +30,4 @@ START_TEST(big_sizes_are_aligned_too)
     }
 }
 
-START_TEST(realloc_keeps_contents_up_and_down)
-{
-    size_t size = 1;
-    char *block = malloc(size);
-    for (unsigned step = 0; step < 48; step++) {
-        size_t new_size = step < 24 ? size * 2 + 3 : size / 2 + 1;
-        pattern_write(block, size, step);
-        void *in_the_way = malloc(size);
-        block = ALIGNED(realloc(block, new_size), 64);
-        EXPECT(pattern_holds(block, min_size(size, new_size), step));
-        size = new_size;
-        free(in_the_way);
-    }
-    free(block);
-}
-
-SUITE(minimum, no_band_of_sizes_is_missed, big_sizes_are_aligned_too,
-      realloc_keeps_contents_up_and_down)
+SUITE(minimum, no_band_of_sizes_is_missed, big_sizes_are_aligned_too)

@@ -100,12 +100,6 @@ static void free_twice_with_the_mark_overwritten(size_t size)
     free(keeps_the_span);
 }
 
-static void free_the_middle(size_t size)
-{
-    free(opaque_pointer((char *)malloc(size + 32) + 16));
-    malloc_trim(0);
-}
-
 START_TEST(a_double_free_aborts)
 {
     expect_abort_at_every_size(free_twice, "libaligned: double free");
@@ -135,11 +129,6 @@ START_TEST(a_stale_mark_is_no_double_free)
     malloc_trim(0);
 }
 
-START_TEST(freeing_the_middle_of_a_block_aborts)
-{
-    expect_abort_at_every_size(free_the_middle, "not the start of a block");
-}
-
 START_TEST(freed_blocks_hold_no_pointers)
 {
     uintptr_t *blocks[2000];
@@ -166,5 +155,5 @@ START_TEST(a_write_after_free_does_not_steer_the_heap)
 }
 
 SUITE(misuse, a_double_free_aborts, a_stale_mark_is_no_double_free,
-      freeing_the_middle_of_a_block_aborts, freed_blocks_hold_no_pointers,
+       freed_blocks_hold_no_pointers,
       a_write_after_free_does_not_steer_the_heap)

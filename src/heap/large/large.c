@@ -74,8 +74,8 @@ static NOINLINE void *take_run(struct shard *shard, unsigned size_class, size_t 
                         policy_is_remappable(size, LOAD_RELAXED(account.floor)),
         .is_zeroed = flags & BLOCK_ZEROED,
     };
-    struct dirt dirt;
-    struct run *run = pages_take(shard, &request, &dirt);
+    struct prior_state prior;
+    struct run *run = pages_take(shard, &request, &prior);
     if (UNLIKELY(!run))
         return NULL;
     shard = run->shard;
@@ -90,9 +90,9 @@ static NOINLINE void *take_run(struct shard *shard, unsigned size_class, size_t 
     bounds_unlock(shard, request.size);
     POISON(block + size, (size_t)(run_end(run) - block) - size);
     if (is_zero)
-        *is_zero = dirt.size == 0;
-    if (UNLIKELY(request.is_zeroed) && dirt.size > 0)
-        zero(run, size, dirt.size);
+        *is_zero = prior.size == 0;
+    if (UNLIKELY(request.is_zeroed) && prior.size > 0)
+        zero(run, size, prior.size);
     return block;
 }
 
@@ -127,7 +127,7 @@ void *large_allocate_plainly(unsigned shard_index, size_t size, size_t align)
 /* ---- Freeing ---- */
 
 /* With the lock held, which it drops. */
-ALWAYS_INLINE void release(struct run *run, enum renewal renewal, uint64_t unused_since)
+ALWAYS_INLINE void release(struct run *run, enum page_outcome outcome, uint64_t unused_since)
 {
     struct shard *shard = run->shard;
     size_t usable = large_usable_size(run);
@@ -138,14 +138,14 @@ ALWAYS_INLINE void release(struct run *run, enum renewal renewal, uint64_t unuse
     POKE(shard->last_freed, run->block);
     POKE(run->block, NULL);
     ADJUST(shard->handed_out, -usable);
-    if (renewal == PAGES_KEPT) {
+    if (outcome == PAGES_KEPT) {
         POISON(run->start, run->size);
         ADJUST(shard->dirty, run->size);
         run->unused_since = unused_since;
         shard->parked = run;
     } else {
         page_map_set_run(run->start, NULL);
-        if (renewal == PAGES_ZEROED)
+        if (outcome == PAGES_ZEROED)
             runs_give_clean(run);
     }
     bounds_unlock(shard, usable);
@@ -153,11 +153,11 @@ ALWAYS_INLINE void release(struct run *run, enum renewal renewal, uint64_t unuse
 
 static NOINLINE void inspect_and_release(struct run *run, uint64_t unused_since)
 {
-    enum renewal renewal = page_settings_end(run, run->start);
+    enum page_outcome outcome = page_settings_end(run, run->start);
     if (!shard_lock(run->shard))
         return;
     fills_look(run, run->block, run->block ? large_usable_size(run) : 0);
-    release(run, run->flags & RUN_LOST ? PAGES_LOST : renewal, unused_since);
+    release(run, run->flags & RUN_LOST ? PAGES_LOST : outcome, unused_since);
 }
 
 void large_free(struct run *run, uint64_t unused_since)

@@ -20,7 +20,7 @@ static inline size_t large_usable_size(const struct run *run)
 {
     return run->size_class != CLASS_LARGE
                ? size_classes.bytes[run->size_class]
-               : (size_t)(run_end(run) - run->block) - page_settings_witness_size(run);
+               : (size_t)(run_end(run) - run->block) - page_settings_sentinel_size(run);
 }
 
 /* These accept any pointer. The first returns NULL unless a large block starts there. */

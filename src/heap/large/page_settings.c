@@ -56,7 +56,7 @@ bool page_settings_are_found(struct run *run)
     return spans_mappings(run);
 }
 
-enum renewal page_settings_end(struct run *run, char *start)
+enum page_outcome page_settings_end(struct run *run, char *start)
 {
     if (!(run->flags & RUN_SUSPECT)) {
         if (run->flags & RUN_ADVISED)
@@ -69,12 +69,12 @@ enum renewal page_settings_end(struct run *run, char *start)
     if (!has_settings)
         return PAGES_KEPT;
     size_t size = (size_t)(run_end(run) - start);
-    enum renewal renewal =
+    enum page_outcome outcome =
         run->region->is_anonymous ? region_replace(run->region, start, size) : PAGES_KEPT;
-    if (renewal == PAGES_KEPT)
+    if (outcome == PAGES_KEPT)
         os_reset_settings(start, size);
     /* Its pages may not be readable, so nobody must look into it. */
     run->flags =
-        (run->flags & (uint8_t) ~(RUN_FRESH | RUN_ZEROED)) | (renewal == PAGES_LOST ? RUN_LOST : 0);
-    return renewal;
+        (run->flags & (uint8_t) ~(RUN_FRESH | RUN_ZEROED)) | (outcome == PAGES_LOST ? RUN_LOST : 0);
+    return outcome;
 }

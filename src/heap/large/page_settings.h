@@ -1,7 +1,7 @@
 /* Advice, protection and locks that a program leaves on the pages of a block when it frees it.
  *
  * On glibc they end with the block if that has a mapping of its own. Finding them takes a system
- * call, so only such blocks are *suspect*. The run of a suspect ends in a witness page that the
+ * call, so only such blocks are *suspect*. The run of a suspect ends in a sentinel page that the
  * program never gets: if that and the block are not one mapping, the block has settings. */
 #pragma once
 
@@ -20,7 +20,7 @@ static inline bool page_settings_are_suspect(size_t size)
     return size >= LOAD_RELAXED(page_settings_suspect_from);
 }
 
-static inline size_t page_settings_witness_size(const struct run *run)
+static inline size_t page_settings_sentinel_size(const struct run *run)
 {
     return UNLIKELY(run->flags & RUN_SUSPECT) ? os_page_size() : 0;
 }
@@ -31,4 +31,4 @@ static inline size_t page_settings_witness_size(const struct run *run)
 bool page_settings_are_found(struct run *run);
 
 /* Ends the settings of the run from here on. That may cost the contents of those pages. */
-enum renewal page_settings_end(struct run *run, char *start);
+enum page_outcome page_settings_end(struct run *run, char *start);

@@ -62,7 +62,7 @@ static void shrink_region(struct run *run, size_t size, size_t align)
     runs_settle(run->shard);
     size_t free = runs_free_behind(run, SIZE_MAX);
     if (can_remap(run, free, align) && runs_have_descriptors(run->shard)) {
-        runs_extend(run, free, &(struct dirt){0});
+        runs_extend(run, free, &(struct prior_state){0});
         remap(run, run_size_for(run, size, true));
     }
     finish_and_unlock(run, usable, 0);
@@ -74,14 +74,14 @@ static void shrink(struct run *run, size_t size, size_t align)
         shrink_region(run, size, align);
     size_t usable = large_usable_size(run);
     size_t kept = run_size_for(run, size, run->flags & RUN_SUSPECT);
-    enum renewal renewal =
-        page_settings_end(run, run->start + kept - page_settings_witness_size(run));
+    enum page_outcome outcome =
+        page_settings_end(run, run->start + kept - page_settings_sentinel_size(run));
     if ((run->flags & RUN_LOST) || !shard_lock(run->shard))
         return;
     if (kept < run->size && runs_have_descriptors(run->shard)) {
         struct run *tail = runs_split_back(run, run->size - kept);
         tail->flags = run->flags & (RUN_ZEROED | RUN_FRESH);
-        if (renewal == PAGES_ZEROED) {
+        if (outcome == PAGES_ZEROED) {
             runs_give_clean(tail);
         } else {
             fills_look(tail, tail->start, tail->size);
@@ -119,17 +119,17 @@ static bool grow(struct run *run, size_t size, size_t align)
         shard_unlock(shard);
         return false;
     }
-    struct dirt dirt = {0};
-    runs_extend(run, min_size(free, wanted), &dirt);
+    struct prior_state prior = {0};
+    runs_extend(run, min_size(free, wanted), &prior);
     size_t extended = run->size;
     fits =
         fits || remap(run, old_size + wanted) || (needed < wanted && remap(run, old_size + needed));
-    dirt.clean += run->size - extended;
-    pages_note_clean(run, run->size - old_size, &dirt);
+    prior.clean += run->size - extended;
+    pages_note_clean(run, run->size - old_size, &prior);
     fills_note_taken(run, run->size - old_size);
     run->flags |= fits && is_suspect ? RUN_SUSPECT : 0;
     finish_and_unlock(run, usable, run->size - old_size);
-    if (fits && dirt.clean > 0 && growth_will_be_filled(run, usable, size))
+    if (fits && prior.clean > 0 && growth_will_be_filled(run, usable, size))
         pages_advise_from(run, run->start);
     return fits;
 }

@@ -189,17 +189,17 @@ static NOINLINE void leave_front_free(struct run *run, size_t size)
 
 /* What stays free behind the part keeps the descriptor, and so its place in the dirty list. */
 ALWAYS_INLINE struct run *cut(struct shard *shard, struct run *run, enum run_state state,
-                              char *start, size_t size, struct dirt *dirt)
+                              char *start, size_t size, struct prior_state *prior)
 {
     ASSERT(run->state == state && size > 0 && start >= run->start && start + size <= run_end(run));
     if (state == RUN_DIRTY) {
         ADJUST(shard->dirty, -size);
-        dirt->size = size;
+        prior->size = size;
     } else {
         runs_stop_aging(run);
         ADJUST(shard->resident, size);
-        dirt->clean += size;
-        dirt->size = PEEK(run->region->clean_is_zero) ? 0 : size;
+        prior->clean += size;
+        prior->size = PEEK(run->region->clean_is_zero) ? 0 : size;
     }
     if (UNLIKELY(start != run->start))
         leave_front_free(run, (size_t)(start - run->start));
@@ -216,9 +216,9 @@ ALWAYS_INLINE struct run *cut(struct shard *shard, struct run *run, enum run_sta
     return run;
 }
 
-struct run *runs_cut(struct run *run, char *start, size_t size, struct dirt *dirt)
+struct run *runs_cut(struct run *run, char *start, size_t size, struct prior_state *prior)
 {
-    return cut(run->shard, run, run->state, start, size, dirt);
+    return cut(run->shard, run, run->state, start, size, prior);
 }
 
 /* The first address in the free run at which the request may start, or else the run's end. */
@@ -235,23 +235,25 @@ ALWAYS_INLINE char *first_place(const struct run *run, const struct run_request 
 }
 
 ALWAYS_INLINE struct run *cut_if_it_fits(struct run *run, enum run_state state,
-                                         const struct run_request *request, struct dirt *dirt)
+                                         const struct run_request *request,
+                                         struct prior_state *prior)
 {
     char *start = first_place(run, request);
     if ((size_t)(run_end(run) - start) < request->size + request->room)
         return NULL;
-    return cut(run->shard, run, state, start, request->size, dirt);
+    return cut(run->shard, run, state, start, request->size, prior);
 }
 
 ALWAYS_INLINE struct run *take_close_fit(struct shard *shard, enum run_state state,
-                                         const struct run_request *request, struct dirt *dirt)
+                                         const struct run_request *request,
+                                         struct prior_state *prior)
 {
     const struct free_runs *free = &shard->free[state];
     uint64_t lists = free->occupied & UINT64_MAX << list_for(request->size + request->room);
     for (; lists != 0; lists &= lists - 1) {
         struct link *link = free->heads[__builtin_ctzll(lists)].next;
         for (int looks = 0; link && looks < LOOKS_MAX; looks++, link = link->next) {
-            struct run *run = cut_if_it_fits((struct run *)link, state, request, dirt);
+            struct run *run = cut_if_it_fits((struct run *)link, state, request, prior);
             if (run)
                 return run;
         }
@@ -260,7 +262,7 @@ ALWAYS_INLINE struct run *take_close_fit(struct shard *shard, enum run_state sta
 }
 
 struct run *runs_take_dirty(struct shard *shard, const struct run_request *request,
-                            struct dirt *dirt)
+                            struct prior_state *prior)
 {
     if (UNLIKELY(!runs_have_descriptors(shard)))
         return NULL;
@@ -268,15 +270,15 @@ struct run *runs_take_dirty(struct shard *shard, const struct run_request *reque
     bool had_grown = shard->parked && (shard->parked->flags & RUN_GROWN);
     struct run *run = runs_settle(shard);
     if (UNLIKELY(had_grown) && !request->is_span &&
-        (run = cut_if_it_fits(run, RUN_DIRTY, request, dirt)))
+        (run = cut_if_it_fits(run, RUN_DIRTY, request, prior)))
         return run;
-    return take_close_fit(shard, RUN_DIRTY, request, dirt);
+    return take_close_fit(shard, RUN_DIRTY, request, prior);
 }
 
 struct run *runs_take_clean(struct shard *shard, const struct run_request *request,
-                            struct dirt *dirt)
+                            struct prior_state *prior)
 {
-    return runs_have_descriptors(shard) ? take_close_fit(shard, RUN_CLEAN, request, dirt) : NULL;
+    return runs_have_descriptors(shard) ? take_close_fit(shard, RUN_CLEAN, request, prior) : NULL;
 }
 
 size_t runs_free_behind(const struct run *run, size_t enough)
@@ -289,13 +291,13 @@ size_t runs_free_behind(const struct run *run, size_t enough)
     return free;
 }
 
-void runs_extend(struct run *run, size_t more, struct dirt *dirt)
+void runs_extend(struct run *run, size_t more, struct prior_state *prior)
 {
     while (more > 0) {
         size_t size = min_size(more, run->after->size);
-        size_t earlier = dirt->size;
-        struct run *next = runs_cut(run->after, run_end(run), size, dirt);
-        dirt->size = dirt->size > 0 ? run->size + size : earlier;
+        size_t earlier = prior->size;
+        struct run *next = runs_cut(run->after, run_end(run), size, prior);
+        prior->size = prior->size > 0 ? run->size + size : earlier;
         absorb(run, next);
         more -= size;
     }
@@ -303,15 +305,15 @@ void runs_extend(struct run *run, size_t more, struct dirt *dirt)
 
 /* Starts in the run if it can, and otherwise in the free one before it. */
 static struct run *take_around(struct run *run, const struct run_request *request,
-                               struct dirt *dirt)
+                               struct prior_state *prior)
 {
     for (int looks = 0; looks < 2 && run_is_free(run); looks++, run = run->before) {
         char *start = first_place(run, request);
         size_t own = (size_t)(run_end(run) - start);
         size_t missing = excess_over(request->size + request->room, own);
         if (own > 0 && runs_free_behind(run, missing) >= missing) {
-            run = runs_cut(run, start, min_size(own, request->size), dirt);
-            runs_extend(run, request->size - run->size, dirt);
+            run = runs_cut(run, start, min_size(own, request->size), prior);
+            runs_extend(run, request->size - run->size, prior);
             return run;
         }
     }
@@ -319,13 +321,13 @@ static struct run *take_around(struct run *run, const struct run_request *reques
 }
 
 struct run *runs_take_mixed(struct shard *shard, const struct run_request *request,
-                            struct dirt *dirt)
+                            struct prior_state *prior)
 {
     const struct free_runs *dirty = &shard->free[RUN_DIRTY];
     uint64_t lists = runs_have_descriptors(shard) ? dirty->occupied : 0;
     struct run *run = NULL;
     for (int looks = 0; !run && lists != 0 && looks < LOOKS_MAX; looks++) {
-        run = take_around((struct run *)dirty->heads[last_list(lists)].next, request, dirt);
+        run = take_around((struct run *)dirty->heads[last_list(lists)].next, request, prior);
         lists &= ~(UINT64_C(1) << last_list(lists));
     }
     return run;

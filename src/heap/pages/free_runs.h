@@ -16,7 +16,7 @@ struct run_request {
 };
 
 /* What a run held when it was taken. */
-struct dirt {
+struct prior_state {
     size_t clean; /* so many of its bytes will cost page faults */
     size_t size;  /* every byte beyond so many is zero */
 };
@@ -31,25 +31,25 @@ ALWAYS_INLINE bool runs_have_descriptors(struct shard *shard)
     return LIKELY(shard->spare_run_count >= DESCRIPTORS_PER_CALL) || runs_add_descriptors(shard);
 }
 
-/* ---- Taking. These add to `dirt`. ---- */
+/* ---- Taking. These add to `prior`. ---- */
 
 /* The first two take a close fit among such runs. The last takes a dirty run together with the
  * clean and dirty ones beside it. No block starts in the granule where the run does. NULL if
  * nothing fits. */
 struct run *runs_take_dirty(struct shard *shard, const struct run_request *request,
-                            struct dirt *dirt);
+                            struct prior_state *prior);
 struct run *runs_take_clean(struct shard *shard, const struct run_request *request,
-                            struct dirt *dirt);
+                            struct prior_state *prior);
 struct run *runs_take_mixed(struct shard *shard, const struct run_request *request,
-                            struct dirt *dirt);
+                            struct prior_state *prior);
 
 /* Takes this part of a free run. */
-struct run *runs_cut(struct run *run, char *start, size_t size, struct dirt *dirt);
+struct run *runs_cut(struct run *run, char *start, size_t size, struct prior_state *prior);
 
 /* How much is free right behind the run. It stops counting at `enough`, or after a few runs. */
 size_t runs_free_behind(const struct run *run, size_t enough);
 /* Adds so much of that to a taken run. */
-void runs_extend(struct run *run, size_t more, struct dirt *dirt);
+void runs_extend(struct run *run, size_t more, struct prior_state *prior);
 /* Makes the last `size` bytes of a taken run another one. */
 struct run *runs_split_back(struct run *run, size_t size);
 

@@ -38,12 +38,12 @@ static struct run *take_rest_of_huge_page(struct run *run)
     if (!is_whole || is_wasted || run->shard->handed_out + run->size < SHARES_HUGE_PAGES_FROM ||
         !runs_have_descriptors(run->shard) || !bounds_lease_more(run->shard, size))
         return NULL;
-    return runs_cut(run->after, run_end(run), size, &(struct dirt){0});
+    return runs_cut(run->after, run_end(run), size, &(struct prior_state){0});
 }
 
 /* Free pages must not keep the advice. So a huge page that the run only shares is faulted in at
  * once, and the rest of it is then dirty. */
-static void put_on_huge_pages(struct run *run, struct dirt *dirt)
+static void put_on_huge_pages(struct run *run, struct prior_state *prior)
 {
     struct shard *shard = run->shard;
     size_t huge = regions.huge_page_size;
@@ -53,7 +53,7 @@ static void put_on_huge_pages(struct run *run, struct dirt *dirt)
     shard_unlock(shard);
     /* The kernel puts no huge page where it has a page table, and frees a table only in a purge of
      * all its pages. */
-    char *first = align_pointer(run->start + dirt->size, huge);
+    char *first = align_pointer(run->start + prior->size, huge);
     char *end = run_end(rest ? rest : run);
     if (PEEK(run->region->was_purged) && first + huge <= end)
         os_purge(first, (size_t)(end - first));
@@ -67,7 +67,7 @@ static void put_on_huge_pages(struct run *run, struct dirt *dirt)
     if (rest) {
         shard->unchecked_growth += rest->size;
         runs_give_dirty(rest, os_milliseconds());
-        dirt->clean = 0;
+        prior->clean = 0;
     }
 }
 
@@ -123,14 +123,14 @@ static bool add_region(struct shard *shard, const struct run_request *request, e
 
 /* On failure the borrower's lock is held again. */
 static struct run *borrow(struct shard *borrower, const struct run_request *request,
-                          struct dirt *dirt)
+                          struct prior_state *prior)
 {
     struct shard *lender = bounds_lender(borrower, request->size);
     if (!lender)
         return NULL;
     shard_unlock(borrower);
     if (shard_lock(lender)) {
-        struct run *run = runs_take_dirty(lender, request, dirt);
+        struct run *run = runs_take_dirty(lender, request, prior);
         if (run)
             return run;
         shard_unlock(lender);
@@ -140,13 +140,13 @@ static struct run *borrow(struct shard *borrower, const struct run_request *requ
 }
 
 struct run *pages_take_with_faults(struct shard *shard, struct run_request request,
-                                   struct dirt *dirt)
+                                   struct prior_state *prior)
 {
     /* A growing block prefers dirty pages with no room behind them to clean ones with room. */
     size_t room = request.room;
     request.room = 0;
-    struct run *run = room > 0 ? runs_take_dirty(shard, &request, dirt) : NULL;
-    if (run || (run = borrow(shard, &request, dirt)))
+    struct run *run = room > 0 ? runs_take_dirty(shard, &request, prior) : NULL;
+    if (run || (run = borrow(shard, &request, prior)))
         return run;
     request.leads_region |= room > 0 && request.size >= REMAPS_FROM &&
                             request.align <= os_page_size() && region_may_be_mapped() &&
@@ -155,25 +155,25 @@ struct run *pages_take_with_faults(struct shard *shard, struct run_request reque
 
     bool wants_huge = wants_huge_pages(shard, &request);
     if (!request.is_span)
-        run = runs_take_mixed(shard, &request, dirt);
+        run = runs_take_mixed(shard, &request, prior);
     if (!run)
-        run = runs_take_clean(shard, &request, dirt);
+        run = runs_take_clean(shard, &request, prior);
     if (!run && add_region(shard, &request, use_for(shard, &request, room > 0, wants_huge)))
-        run = runs_take_clean(shard, &request, dirt);
+        run = runs_take_clean(shard, &request, prior);
     /* When no region can be had, any place will do. */
     request.leads_region = false;
     request.room = 0;
-    if (!run && !(run = runs_take_dirty(shard, &request, dirt)) &&
-        !(run = runs_take_clean(shard, &request, dirt))) {
+    if (!run && !(run = runs_take_dirty(shard, &request, prior)) &&
+        !(run = runs_take_clean(shard, &request, prior))) {
         shard_unlock(shard);
         return NULL;
     }
-    pages_note_clean(run, run->size, dirt);
-    if (wants_huge && dirt->clean > 0) {
+    pages_note_clean(run, run->size, prior);
+    if (wants_huge && prior->clean > 0) {
         /* No other block may start in its granule while the lock is dropped. */
         POKE(run->block, NULL);
         page_map_set_run(run->start, run);
-        put_on_huge_pages(run, dirt);
+        put_on_huge_pages(run, prior);
     }
     return run;
 }

@@ -61,7 +61,7 @@ static struct run *cut_part_to_purge(struct run *run, size_t wanted, size_t unit
     char *first = align_pointer(run->start, unit);
     char *end = (char *)round_down((uintptr_t)run_end(run), unit);
     size_t size = round_up(min_size(wanted, (size_t)(end - first)), unit);
-    return runs_cut(run, end - size, size, &(struct dirt){0});
+    return runs_cut(run, end - size, size, &(struct prior_state){0});
 }
 
 static void purge_run(struct run *run, struct purge_order *order)
@@ -74,8 +74,9 @@ static void purge_run(struct run *run, struct purge_order *order)
         return;
     }
     size_t unit = goes_in_huge_pages(run, order) ? regions.huge_page_size : os_page_size();
-    run = runs_have_descriptors(shard) ? cut_part_to_purge(run, wanted, unit)
-                                       : runs_cut(run, run->start, run->size, &(struct dirt){0});
+    run = runs_have_descriptors(shard)
+              ? cut_part_to_purge(run, wanted, unit)
+              : runs_cut(run, run->start, run->size, &(struct prior_state){0});
     note_purged(order, run->size);
     shard_unlock(shard);
     region_purge(run->region, run->start, run->size);

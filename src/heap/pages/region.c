@@ -213,13 +213,14 @@ void region_purge(struct region *region, char *start, size_t size)
         POKE(region->clean_is_zero, false);
 }
 
-enum renewal region_replace(const struct region *region, char *start, size_t size)
+enum page_outcome region_replace(const struct region *region, char *start, size_t size)
 {
     /* jemalloc maps with MAP_NORESERVE, and its mappings merge only with their own kind. */
-    enum renewal renewal = os_replace(start, size, !region->is_mapped && backend.allocate_lasting);
-    if (renewal == PAGES_ZEROED && (region->is_on_huge_pages || PEEK(region->has_no_huge_advice)))
+    enum page_outcome outcome =
+        os_replace(start, size, !region->is_mapped && backend.allocate_lasting);
+    if (outcome == PAGES_ZEROED && (region->is_on_huge_pages || PEEK(region->has_no_huge_advice)))
         os_advise_huge_pages(start, size, region->is_on_huge_pages);
-    return renewal;
+    return outcome;
 }
 
 /* ---- Gauges ---- */

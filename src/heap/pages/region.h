@@ -67,7 +67,7 @@ char *region_remap(struct region *region, char *start, size_t size);
 void region_purge(struct region *region, char *start, size_t size);
 
 /* Puts new pages in the place of these. All that the program set on them ends too. */
-enum renewal region_replace(const struct region *region, char *start, size_t size);
+enum page_outcome region_replace(const struct region *region, char *start, size_t size);
 
 /* Asks for huge pages. The holder must withdraw the advice before it frees the pages: the kernel
  * would fill purged holes in again, and the region would stay split into many mappings. */

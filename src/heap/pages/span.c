@@ -89,7 +89,7 @@ size_t span_claim_free_pages(struct run *span, char **start)
 
 /* ---- Blocks ---- */
 
-bool span_create(struct run *span, const struct dirt *dirt)
+bool span_create(struct run *span, const struct prior_state *prior)
 {
     struct shard *shard = span->shard;
     size_t block_size = size_classes.bytes[span->size_class];
@@ -104,11 +104,11 @@ bool span_create(struct run *span, const struct dirt *dirt)
     memset(span->free_blocks, 0xff, bitmap_size(span));
     span->free_blocks[words - 1] >>= words * 64 - span->block_count;
     POKE(span->block, span->start + lead);
-    span->first_unused = dirt->size == 0 ? 0 : span->block_count;
+    span->first_unused = prior->size == 0 ? 0 : span->block_count;
     span->state = RUN_SPAN;
     /* Its clean pages count as resident only as their blocks are taken. */
     span->clean_pages = 0;
-    if (dirt->clean == span->size) {
+    if (prior->clean == span->size) {
         span->clean_pages = pages_of(span_page_shift(span), 0, span->size);
         ADJUST(shard->resident, -span->size);
         shard->unchecked_growth -= min_size(span->size, shard->unchecked_growth);

@@ -12,7 +12,7 @@
 size_t span_size_for(unsigned size_class, size_t handed_out);
 
 /* Makes a span of a run that was just taken, with all blocks free. False if memory ran out. */
-bool span_create(struct run *span, const struct dirt *dirt);
+bool span_create(struct run *span, const struct prior_state *prior);
 /* Makes a span whose blocks are all free a taken run again. */
 void span_destroy(struct run *span);
 

@@ -21,15 +21,15 @@ static NOINLINE struct shard *add_span(struct shard *own, unsigned size_class)
         .align = GRANULE,
         .is_span = true,
         .is_dense = size_classes.bytes[size_class] <= DENSE_BLOCK_MAX};
-    struct dirt dirt;
-    struct run *span = pages_take(own, &request, &dirt);
+    struct prior_state prior;
+    struct run *span = pages_take(own, &request, &prior);
     if (!span)
         return NULL;
     struct shard *shard = span->shard;
     span->size_class = (uint8_t)size_class;
     struct list *spans = &shard->centrals[size_class].spans;
     /* A lender may still have the span that the previous refill made there. */
-    if ((shard != own && spans->first) || !span_create(span, &dirt)) {
+    if ((shard != own && spans->first) || !span_create(span, &prior)) {
         page_map_set_run(span->start, NULL);
         runs_give_dirty(span, os_milliseconds());
         if (spans->first)

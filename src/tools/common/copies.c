@@ -79,13 +79,13 @@ void copies_find(const struct remote *remote, struct copies *copies)
 {
     bool saw_own_class = false;
     bool saw_other_class = false;
-    struct remote_mapping head = {0};
+    struct map_line head = {0};
     copies->count = 0;
-    for (struct remote_mapping mapping = {0}; remote_next_mapping(remote, &mapping);) {
+    for (struct map_line mapping = {0}; remote_next_mapping(remote, &mapping);) {
         if (mapping.offset == 0 && mapping.inode != 0)
             head = mapping;
         /* Only files with code are read: a look into data or a device could have effects. */
-        if (!mapping.is_code || mapping.inode == 0 || mapping.inode != head.inode)
+        if (!strchr(mapping.permissions, 'x') || mapping.inode == 0 || mapping.inode != head.inode)
             continue;
         unsigned elf_class = examine(remote, head.start, mapping.path, copies);
         saw_own_class |= elf_class == OWN_CLASS;

@@ -1,6 +1,7 @@
 #include "tools/common/frames.h"
 
 #include "base/compiler.h"
+#include "base/text.h"
 #include "tools/common/draft.h"
 
 #include <ctype.h>
@@ -76,11 +77,6 @@ bool frames_is_in_system_header(const struct frame *frame)
 }
 
 /* ---- Standard libraries ---- */
-
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
 
 static bool is_standard_path(const char *path)
 {

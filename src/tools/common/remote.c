@@ -105,28 +105,11 @@ bool remote_write(const struct remote *remote, uint64_t address, const void *fro
     return pwrite64(remote->memory, from, size, (off64_t)address) == (ssize_t)size;
 }
 
-/* A line is START-END PERMISSIONS OFFSET DEVICE INODE PATH. */
-bool remote_next_mapping(const struct remote *remote, struct remote_mapping *mapping)
+bool remote_next_mapping(const struct remote *remote, struct map_line *mapping)
 {
-    static char *buffer;
-    static size_t capacity;
     if (mapping->end == 0)
         rewind(remote->maps);
-    if (getline(&buffer, &capacity, remote->maps) <= 0)
-        return false;
-    char *line = buffer;
-    const char *words[5];
-    for (size_t i = 0; i < 5; i++)
-        words[i] = line ? strsep(&line, " ") : "";
-    const char *path = line ? strsep(&line, "\n") : "";
-    char *dash = NULL;
-    mapping->start = strtoull(words[0], &dash, 16);
-    mapping->end = strtoull(dash + (*dash == '-'), NULL, 16);
-    mapping->is_code = strchr(words[1], 'x') != NULL;
-    mapping->offset = strtoull(words[2], NULL, 16);
-    mapping->inode = strtoull(words[4], NULL, 10);
-    mapping->path = path + strspn(path, " ");
-    return true;
+    return maps_read_line(remote->maps, mapping);
 }
 
 void remote_read_text(const struct remote *remote, const char *address, char *into, size_t capacity)

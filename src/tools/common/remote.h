@@ -1,9 +1,7 @@
 /* Another process, read through /proc. It is never stopped or signalled. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-#include <stdio.h>
+#include "base/maps.h"
 
 struct remote {
     int pid;
@@ -24,17 +22,8 @@ uint64_t remote_anonymous_memory(const struct remote *remote);
 bool remote_read(const struct remote *remote, uint64_t address, void *into, size_t size);
 bool remote_write(const struct remote *remote, uint64_t address, const void *from, size_t size);
 
-struct remote_mapping {
-    uint64_t start;
-    uint64_t end;
-    uint64_t offset;
-    uint64_t inode;
-    bool is_code;
-    const char *path; /* until the next call */
-};
-
 /* Gives the one after `*mapping`, or the first if that is zeroed. False after the last. */
-bool remote_next_mapping(const struct remote *remote, struct remote_mapping *mapping);
+bool remote_next_mapping(const struct remote *remote, struct map_line *mapping);
 
 /* Cuts the text to fit. It is empty if it cannot be read. */
 void remote_read_text(const struct remote *remote, const char *address, char *into,

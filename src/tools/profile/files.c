@@ -65,7 +65,7 @@ static int open_by_path(const char *path, const struct profile_module *module)
 /* With enough privilege, a mapping leads even to a file that has been deleted. */
 static int open_by_mapping(const struct profile_module *module)
 {
-    struct remote_mapping mapping = {0};
+    struct map_line mapping = {0};
     while (held.remote && remote_next_mapping(held.remote, &mapping)) {
         if (mapping.start != module->start || mapping.inode == 0)
             continue;

@@ -51,9 +51,9 @@ static bool is_python(const char *path)
 
 static bool has_python(const struct remote *remote)
 {
-    struct remote_mapping mapping = {0};
+    struct map_line mapping = {0};
     while (remote_next_mapping(remote, &mapping)) {
-        if (mapping.is_code && is_python(mapping.path))
+        if (strchr(mapping.permissions, 'x') && is_python(mapping.path))
             return true;
     }
     return false;

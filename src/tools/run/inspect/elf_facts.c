@@ -1,6 +1,7 @@
 #include "tools/run/inspect/elf_facts.h"
 
 #include "base/compiler.h"
+#include "base/text.h"
 #include "tools/run/inspect/elf_dynamic.h"
 
 #include <gelf.h>
@@ -22,11 +23,6 @@ static const struct {
 /* nallocx and mallctl touch no block, and are not listed. */
 static const char *const jemalloc_functions[] = {"dallocx", "sdallocx", "rallocx",
                                                  "xallocx", "sallocx",  "mallocx"};
-
-static bool starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
 
 static void note_symbol(const char *name, const GElf_Sym *symbol, struct elf_facts *facts)
 {

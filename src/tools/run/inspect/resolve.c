@@ -1,8 +1,6 @@
 #include "tools/run/inspect/resolve.h"
 
 #include "tools/common/fail.h"
-#include "tools/run/inspect/env_command.h"
-#include "tools/run/inspect/words.h"
 
 #include <stdbool.h>
 #include <stdio.h>
@@ -16,37 +14,39 @@ enum { SCRIPT_LINE_MAX = 256 };
 /* Scripts and env can name each other in a circle. */
 enum { STEPS_MAX = 32 };
 
-#define BLANKS " \t"
+#define BLANKS " \t\n"
 
-static char *find_file(const char *name, const struct surroundings *surroundings)
+/* The variables that decide which file a command runs, and whether it is injected. */
+struct environment {
+    const char *preload;
+    const char *search;
+};
+
+static bool is_executable(const char *path)
 {
-    char *path = surroundings_locate(surroundings, name);
     struct stat status;
-    if (stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
-        eaccess(path, X_OK) == 0) /* exec goes by the effective ids */
-        return path;
-    free(path);
-    return NULL;
+    /* exec goes by the effective ids. */
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && eaccess(path, X_OK) == 0;
 }
 
-static char *search_path(const char *command, const struct surroundings *surroundings)
+static const char *search_path(const char *command, const char *search)
 {
     if (strchr(command, '/'))
-        return find_file(command, surroundings);
-    for (const char *next = surroundings->search ? surroundings->search : "/bin:/usr/bin";;
-         next++) {
+        return is_executable(command) ? command : NULL;
+    for (const char *next = search ? search : "/bin:/usr/bin";; next++) {
         int length = (int)strcspn(next, ":");
-        char *name = format_text("%.*s%s/%s", length, next, length > 0 ? "" : ".", command);
-        char *path = find_file(name, surroundings);
-        free(name);
-        next += length;
-        if (path || *next == '\0')
+        char *path = format_text("%.*s%s/%s", length, next, length > 0 ? "" : ".", command);
+        if (is_executable(path))
             return path;
+        free(path);
+        next += length;
+        if (*next == '\0')
+            return NULL;
     }
 }
 
-/* The command that the kernel makes of a script and its arguments; NULL if it is no script. */
-static char **script_command(char *path, char **arguments)
+/* The words of a script's "#!" line, or NULL if it is no script. They are kept until exec. */
+static char **interpreter_words(const char *path)
 {
     char line[SCRIPT_LINE_MAX];
     FILE *file = fopen(path, "re");
@@ -55,21 +55,44 @@ static char **script_command(char *path, char **arguments)
         fclose(file);
     if (!is_script)
         return NULL;
-    size_t end = strcspn(line, "\n");
-    while (strchr(BLANKS, line[end - 1]))
-        end--;
-    line[end] = '\0';
+    char **words = or_give_up(calloc(SCRIPT_LINE_MAX, sizeof *words));
+    char *rest = line + 2;
+    for (size_t count = 0; (words[count] = strtok_r(rest, BLANKS, &rest)); count++)
+        words[count] = format_text("%s", words[count]);
+    return words;
+}
 
-    const char *name = line + 2 + strspn(line + 2, BLANKS);
-    int length = (int)strcspn(name, BLANKS);
-    if (length == 0)
-        return NULL;
-    char *interpreter = format_text("%.*s", length, name);
-    /* All the rest is one argument, blanks and all. */
-    const char *rest = name + length + strspn(name + length, BLANKS);
-    if (*rest == '\0')
-        return words_join((char *[]){interpreter, path, NULL}, arguments);
-    return words_join((char *[]){interpreter, format_text("%s", rest), path, NULL}, arguments);
+/* A NULL value removes the variable. The name ends at an equals sign, if it has one. */
+static void assign(struct environment *environment, const char *name, const char *value)
+{
+    size_t length = strcspn(name, "=");
+    if (length == strlen("LD_PRELOAD") && strncmp(name, "LD_PRELOAD", length) == 0)
+        environment->preload = value;
+    if (length == strlen("PATH") && strncmp(name, "PATH", length) == 0)
+        environment->search = value;
+}
+
+/* The command that env(1) runs with these arguments. It follows only the common ones, and returns
+ * NULL for any other option, and for quotes or variables. */
+static char **env_command(char **words, struct environment *environment)
+{
+    struct environment changed = *environment;
+    for (; *words && !strpbrk(*words, "\"'\\$"); words++) {
+        if (strcmp(*words, "-i") == 0 || strcmp(*words, "-") == 0) {
+            changed = (struct environment){0};
+        } else if (strcmp(*words, "-u") == 0 && words[1]) {
+            assign(&changed, *++words, NULL);
+        } else if (**words == '-') {
+            if (strcmp(*words, "-S") != 0 && strcmp(*words, "--") != 0)
+                return NULL;
+        } else if (strchr(*words, '=')) {
+            assign(&changed, *words, strchr(*words, '=') + 1);
+        } else {
+            *environment = changed;
+            return words;
+        }
+    }
+    return NULL;
 }
 
 static bool is_env(const char *path)
@@ -77,32 +100,29 @@ static bool is_env(const char *path)
     return strcmp(basename(path), "env") == 0;
 }
 
-static struct surroundings our_surroundings(void)
-{
-    return (struct surroundings){.preload = getenv("LD_PRELOAD"), .search = getenv("PATH")};
-}
-
+// NOLINTBEGIN(clang-analyzer-unix.Malloc): the launcher is about to call exec
 static struct target follow(char **words, bool through_first_env)
 {
-    struct surroundings surroundings = our_surroundings();
+    struct environment environment = {getenv("LD_PRELOAD"), getenv("PATH")};
     const char *script = NULL;
-    char *path = search_path(words[0], &surroundings);
+    const char *path = search_path(words[0], environment.search);
     for (int step = 0; path && step < STEPS_MAX; step++) {
-        char **next = script_command(path, words + 1);
-        if (next) {
+        char **next = interpreter_words(path);
+        if (next && *next) {
             script = script ? script : words[0];
             /* The kernel does not search PATH. */
-            path = find_file(next[0], &surroundings);
+            path = is_executable(*next) ? *next : NULL;
         } else if (is_env(path) && (script || through_first_env) &&
-                   (next = env_command(words, &surroundings))) {
-            path = search_path(next[0], &surroundings);
+                   (next = env_command(words + 1, &environment))) {
+            path = search_path(*next, environment.search);
         } else {
             break;
         }
         words = next;
     }
-    return (struct target){path, script, surroundings.preload};
+    return (struct target){path, script, environment.preload};
 }
+// NOLINTEND(clang-analyzer-unix.Malloc)
 
 struct target resolve_command(char **command)
 {

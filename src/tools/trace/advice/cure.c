@@ -1,5 +1,6 @@
 #include "tools/trace/advice/cure.h"
 
+#include "base/text.h"
 #include "config/config.h"
 #include "config/parse.h"
 #include "tools/common/draft.h"
@@ -8,11 +9,6 @@
 #include <string.h>
 
 /* ---- Comparing rules ---- */
-
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
 
 static bool overlap(const struct rule *a, const struct rule *b)
 {

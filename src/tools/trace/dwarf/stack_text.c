@@ -1,13 +1,9 @@
 #include "tools/trace/dwarf/stack_text.h"
 
 #include "base/loaded/objects.h"
+#include "base/text.h"
 
 #include <string.h>
-
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
 
 /* ---- Frames that say little ---- */
 

@@ -1,5 +1,6 @@
 #include "tools/trace/ptrace/process.h"
 
+#include "base/maps.h"
 #include "tools/common/draft.h"
 
 #include <fcntl.h>
@@ -63,24 +64,20 @@ struct mapping process_mapping(pid_t thread, uintptr_t address)
 {
     struct mapping found = {0};
     FILE *maps = fdopen(process_open(thread, "maps", O_RDONLY), "r");
-    char *line = NULL;
     uintptr_t readable_from = 0;
     uintptr_t readable_to = 0;
-    for (size_t capacity = 0; maps && !found.end && getline(&line, &capacity, maps) > 0;) {
-        char *rest = NULL;
-        uintptr_t start = strtoul(line, &rest, 16);
-        uintptr_t end = strtoul(rest + 1, &rest, 16);
-        readable_from = start == readable_to ? readable_from : start;
-        readable_to = rest[1] == 'r' ? end : 0;
-        if (start <= address && address < end)
-            found = (struct mapping){start,
-                                     end,
+    for (struct map_line line; maps && !found.end && maps_read_line(maps, &line);) {
+        bool is_readable = line.permissions[0] == 'r';
+        readable_from = line.start == readable_to ? readable_from : (uintptr_t)line.start;
+        readable_to = is_readable ? (uintptr_t)line.end : 0;
+        if (line.start <= address && address < line.end)
+            found = (struct mapping){(uintptr_t)line.start,
+                                     (uintptr_t)line.end,
                                      readable_from,
-                                     rest[1] == 'r',
-                                     strstr(rest, " [stack]") != NULL,
-                                     strchr(rest, '/') != NULL};
+                                     is_readable,
+                                     strcmp(line.path, "[stack]") == 0,
+                                     line.path[0] == '/'};
     }
-    free(line);
     if (maps)
         fclose(maps);
     return found;

@@ -7,8 +7,8 @@
 #include <stddef.h>
 
 /* As dispatch_serve. */
-void *watched_allocate(size_t size, size_t align, enum entry entry, const void *caller);
-void *watched_resize(void *old, size_t size, size_t align, enum entry entry, const void *caller);
+void *counted_allocate(size_t size, size_t align, enum entry entry, const void *caller);
+void *counted_resize(void *old, size_t size, size_t align, enum entry entry, const void *caller);
 
 /* For the report. False if the block is still live. */
-bool watched_free(size_t size_class, void *block);
+bool counted_free(size_t size_class, void *block);

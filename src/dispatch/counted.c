@@ -1,4 +1,4 @@
-#include "dispatch/watched.h"
+#include "dispatch/counted.h"
 
 #include "dispatch/fast.h"
 #include "dispatch/slow.h"
@@ -7,22 +7,22 @@
 
 ALWAYS_INLINE void *allocate_quickly(size_t size, size_t align, bool zeroes, const void *caller)
 {
-    if (align == 0 && size < ACQUIRE(routing.watched_backend_below)) {
+    if (align == 0 && size < ACQUIRE(routing.counted_backend_below)) {
         size_t bytes = max_size(size, MALLOC_ALIGN);
         return zeroes ? backend.allocate_zeroed(1, bytes) : backend.allocate(bytes);
     }
     void *block = align == 0
-                      ? fast_allocate_if(&routing.watched, size, 1, true, !zeroes, caller)
-                      : fast_allocate_if(&routing.watched, size, align, false, !zeroes, caller);
+                      ? fast_allocate_if(&routing.counted, size, 1, true, !zeroes, caller)
+                      : fast_allocate_if(&routing.counted, size, align, false, !zeroes, caller);
     return block && zeroes ? memset(block, 0, size) : block;
 }
 
 static NOINLINE void count(void *block, size_t size, size_t align, enum entry entry,
                            const void *caller)
 {
-    struct request request = request_for(
-        size, align, 0, dispatch_announcement.caller ? dispatch_announcement.entry : entry,
-        callers_look_up(caller));
+    struct request request =
+        request_for(size, align, 0, dispatch_forwarded.caller ? dispatch_forwarded.entry : entry,
+                    callers_look_up(caller));
     counters_add_allocation(&request, block);
 }
 
@@ -32,7 +32,7 @@ ALWAYS_INLINE bool may_skip_slow_path(size_t bytes)
     return !PEEK(profile_control.has_news) && (!profile_is_on() || bytes <= chance_bytes_to_mark);
 }
 
-void *watched_allocate(size_t size, size_t align, enum entry entry, const void *caller)
+void *counted_allocate(size_t size, size_t align, enum entry entry, const void *caller)
 {
     void *block = may_skip_slow_path(size)
                       ? allocate_quickly(size, align, entry_zeroes(entry), caller)
@@ -46,13 +46,13 @@ void *watched_allocate(size_t size, size_t align, enum entry entry, const void *
     return block;
 }
 
-void *watched_resize(void *old, size_t size, size_t align, enum entry entry, const void *caller)
+void *counted_resize(void *old, size_t size, size_t align, enum entry entry, const void *caller)
 {
     /* A move would free the old block through the standard gate, which is closed to the report.
      * For a bigger size, the two paths would leave different room, which would bias the samples. */
     bool may_be_quick = !routing_knows(FACT_COUNTS) && may_skip_slow_path(size) &&
                         size <= SMALL_MAX / 3 * 2 && (align != 0 || size >= settings.backend_below);
-    void *block = may_be_quick ? fast_resize(&routing.watched, old, size, max_size(align, 1),
+    void *block = may_be_quick ? fast_resize(&routing.counted, old, size, max_size(align, 1),
                                              align == 0, caller)
                                : NULL;
     if (!block)
@@ -62,9 +62,9 @@ void *watched_resize(void *old, size_t size, size_t align, enum entry entry, con
     return block;
 }
 
-bool watched_free(size_t size_class, void *block)
+bool counted_free(size_t size_class, void *block)
 {
-    bool is_freed = fast_free(&routing.watched, size_class, block);
+    bool is_freed = fast_free(&routing.counted, size_class, block);
     if (is_freed)
         counters_add_free();
     return is_freed;
