@@ -2,8 +2,9 @@
  * SPDX-License-Identifier: MIT
  *
  * A shared library's blocks from malloc_addblock serve only that library, so each call must show
- * where it comes from. Its return address does, unless the optimiser has made the call a jump. So
- * in an optimised library, these definitions pass the address of a string constant instead. */
+ * where it comes from. The return address would not, once the optimiser has made a call a jump. So
+ * in code that is compiled for a library, these definitions pass the address of a string constant.
+ */
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -16,13 +17,13 @@ extern "C" {
 #define ALIGNED_ATTRIBUTES(...)
 #endif
 
-#if defined(__GNUC__) && defined(__OPTIMIZE__) && defined(__PIC__) && !defined(__PIE__)
-#define ALIGNED_IN_OPTIMISED_LIBRARY
+#if defined(__GNUC__) && defined(__PIC__) && !defined(__PIE__)
+#define ALIGNED_IN_LIBRARY
 #endif
 
 #ifndef ALIGNED_INLINED_ADDBLOCK
 #define ALIGNED_INLINED_ADDBLOCK
-#ifdef ALIGNED_IN_OPTIMISED_LIBRARY
+#ifdef ALIGNED_IN_LIBRARY
 void libaligned_addblock_for(void *memory, size_t size, const void *owner);
 
 ALIGNED_INLINE void malloc_addblock(void *memory, size_t size)
@@ -34,7 +35,7 @@ ALIGNED_INLINE void malloc_addblock(void *memory, size_t size)
 
 #if defined(ALIGNED_MALLOC_H) && !defined(ALIGNED_INLINED_MALLOC)
 #define ALIGNED_INLINED_MALLOC
-#ifdef ALIGNED_IN_OPTIMISED_LIBRARY
+#ifdef ALIGNED_IN_LIBRARY
 void *libaligned_malloc(size_t align, size_t size, const void *owner)
     ALIGNED_ATTRIBUTES(__malloc__, __alloc_align__(1), __alloc_size__(2));
 void *libaligned_calloc(size_t align, size_t count, size_t size, const void *owner)
@@ -73,7 +74,7 @@ ALIGNED_INLINE int aligned_posix_memalign(void **memptr, size_t alignment, size_
 #endif
 #endif
 
-#undef ALIGNED_IN_OPTIMISED_LIBRARY
+#undef ALIGNED_IN_LIBRARY
 #undef ALIGNED_INLINE
 #undef ALIGNED_ATTRIBUTES
 

@@ -6,19 +6,23 @@
 #include "base/loaded/loader.h"
 #include "base/message.h"
 #include "base/os.h"
+#include "base/text.h"
 
 #include <errno.h>
 
-/* Pools are only ever pushed, so readers need no lock. */
+/* Pools are never unmapped, so readers need no lock. */
 struct pool {
     struct arena_records records;
     struct pool *next;
     struct loaded_code owner;
     bool serves_all; /* it is the program's, and free takes its blocks */
     bool is_without_header;
+    bool calls_without_owner; /* its owner imports the functions that pass none */
 };
 
 struct pool *added_pools;
+static struct lock lock;
+static bool is_exiting;
 
 /* ---- Finding a pool ---- */
 
@@ -31,15 +35,16 @@ static bool is_owned_by(const struct pool *pool, const void *owner)
 static struct pool *search(struct pool *first, const void *owner)
 {
     while (first && !is_owned_by(first, owner))
-        first = first->next;
+        first = ACQUIRE(first->next);
     return first;
 }
 
-aligned_arena *added_search(const void *owner)
+aligned_arena *added_search(const void *owner, const void *caller)
 {
     struct pool *for_all = NULL;
-    for (struct pool *pool = ACQUIRE(added_pools); pool; pool = pool->next) {
-        if (is_owned_by(pool, owner))
+    for (struct pool *pool = ACQUIRE(added_pools); pool; pool = ACQUIRE(pool->next)) {
+        /* A return address can also lie in a library because its callback ended in a tail call. */
+        if (is_owned_by(pool, owner) && (owner != caller || pool->calls_without_owner))
             return &pool->records.arena;
         for_all = pool->serves_all ? pool : for_all;
     }
@@ -48,12 +53,10 @@ aligned_arena *added_search(const void *owner)
 
 const void *added_owner_without_header(const void *caller)
 {
-    struct pool *pool = ACQUIRE(added_pools);
-    if (search(pool, caller))
-        return caller;
-    while (pool && !pool->is_without_header)
-        pool = pool->next;
-    return pool ? pool->owner.start : caller;
+    struct pool *own = search(ACQUIRE(added_pools), caller);
+    for (struct pool *pool = ACQUIRE(added_pools); pool && !own; pool = ACQUIRE(pool->next))
+        own = pool->is_without_header ? pool : NULL;
+    return own ? own->owner.start : NULL;
 }
 
 /* ---- Adding a block ---- */
@@ -74,21 +77,43 @@ static bool is_in_program(const void *owner)
     return !program.dynamic || object_holds(&program, owner);
 }
 
-static void retire(void *unloaded)
+static void note_exit(void *unused)
 {
-    struct pool *pool = unloaded;
-    POKE(pool->is_without_header, false);
-    POKE(pool->owner.end, pool->owner.start);
+    (void)unused;
+    is_exiting = true;
+}
+
+/* libc calls this at exit too, when the library may still allocate. */
+static void retire(void *pool)
+{
+    if (is_exiting)
+        return;
+    lock_acquire(&lock);
+    for (struct pool **link = &added_pools; *link; link = &(*link)->next) {
+        if (*link == pool) {
+            PUBLISH(*link, (*link)->next);
+            break;
+        }
+    }
+    lock_release(&lock);
+}
+
+static bool passes_no_owner(const char *name, const void *unused)
+{
+    (void)unused;
+    return starts_with(name, "libaligned_aligned_");
 }
 
 int call_at_unload(void (*function)(void *), void *argument, void *handle) __asm__("__cxa_atexit");
 
 /* Another library may later get the same addresses, and must not get the pool. libc knows a library
  * by its variable __dso_handle, which has no symbol, but holds its own address. */
-static bool retire_when_unloaded(const struct object *object, void *pool)
+static bool tie_to_library(const struct object *object, void *context)
 {
+    struct pool *pool = context;
     if (!is_owned_by(pool, object->dynamic))
         return false;
+    pool->calls_without_owner = object_imports_any(object, passes_no_owner, NULL);
     for (const ElfW(Phdr) *segment = object->segments;
          segment < object->segments + object->segment_count; segment++) {
         if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_W))
@@ -100,43 +125,49 @@ static bool retire_when_unloaded(const struct object *object, void *pool)
                 call_at_unload(retire, pool, word);
         }
     }
+    /* Handlers run in reverse order, and one with no handle runs only at exit. */
+    call_at_unload(note_exit, NULL, NULL);
     return true;
 }
 
-/* A pool is put to use only once it has a block. */
-static int add_block(void *memory, size_t size, const void *owner, bool is_without_header)
+/* A pool is put to use only once it has a block. NULL, with `*error`, if it cannot have this one.
+ */
+static struct pool *make_pool(void *memory, size_t size, const void *owner, int *error)
 {
-    struct pool *first = ACQUIRE(added_pools);
-    struct pool *pool = search(first, owner);
-    if (pool)
-        return aligned_arena_add(&pool->records.arena, memory, size);
-    pool = os_map(sizeof *pool);
+    struct pool *pool = os_map(sizeof *pool);
+    *error = ENOMEM;
     if (!pool)
-        return ENOMEM;
+        return NULL;
     arena_format_records(&pool->records);
+    *error = aligned_arena_add(&pool->records.arena, memory, size);
+    if (*error != 0) {
+        aligned_arena_destroy(&pool->records.arena);
+        os_unmap(pool, sizeof *pool);
+        return NULL;
+    }
     /* Generated code is in no file, and gets a pool for that one call site. */
     if (!loader_code_at(owner, &pool->owner))
         pool->owner = (struct loaded_code){.start = owner, .end = (const char *)owner + 1};
     pool->serves_all = link_services()->get_stats && is_in_program(owner);
-    pool->is_without_header = is_without_header;
-    pool->next = first;
-    int error = aligned_arena_add(&pool->records.arena, memory, size);
-    if (error == 0 && __atomic_compare_exchange_n(&added_pools, &first, pool, false,
-                                                  __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST)) {
-        if (!is_in_program(owner))
-            objects_find(retire_when_unloaded, pool);
-        return 0;
-    }
-    aligned_arena_destroy(&pool->records.arena);
-    os_unmap(pool, sizeof *pool);
-    return error != 0 ? error : EAGAIN;
+    pool->calls_without_owner = true;
+    if (!is_in_program(owner))
+        objects_find(tie_to_library, pool);
+    return pool;
 }
 
 static void add_or_warn(void *memory, size_t size, const void *owner, bool is_without_header)
 {
-    int error = EAGAIN;
-    while (error == EAGAIN)
-        error = add_block(memory, size, owner, is_without_header);
+    int error = 0;
+    lock_acquire(&lock);
+    struct pool *pool = search(added_pools, owner);
+    if (pool) {
+        error = aligned_arena_add(&pool->records.arena, memory, size);
+    } else if ((pool = make_pool(memory, size, owner, &error))) {
+        pool->is_without_header = is_without_header;
+        pool->next = added_pools;
+        PUBLISH(added_pools, pool);
+    }
+    lock_release(&lock);
     if (error != 0)
         message_warn("malloc_addblock: ignoring %zu bytes at %p: %s", size, memory,
                      why_refused(memory, size, error));

@@ -11,12 +11,13 @@ struct aligned_arena;
 struct pool;
 extern HIDDEN struct pool *added_pools;
 
-struct aligned_arena *added_search(const void *owner);
+struct aligned_arena *added_search(const void *owner, const void *caller);
 
-/* The arena that the owner draws from, or NULL for the process's heap. */
-ALWAYS_INLINE struct aligned_arena *added_pool(const void *owner)
+/* The arena that the owner draws from, or NULL for the process's heap. A call that names no owner
+ * passes its return address as both. */
+ALWAYS_INLINE struct aligned_arena *added_pool(const void *owner, const void *caller)
 {
-    return UNLIKELY(ACQUIRE(added_pools)) ? added_search(owner) : NULL;
+    return UNLIKELY(ACQUIRE(added_pools)) ? added_search(owner, caller) : NULL;
 }
 
 /* These two are for callers that do without the header, and so give only a return address. If that

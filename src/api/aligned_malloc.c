@@ -18,7 +18,7 @@ static NOINLINE void *allocate_slowly(size_t align, size_t size, const void *own
 {
     if (!is_valid_request(align, size))
         return fail_with(EINVAL);
-    aligned_arena *pool = added_pool(owner);
+    aligned_arena *pool = added_pool(owner, caller);
     return pool ? arena_serve(pool, align, size)
                 : link_services()->serve(NULL, size, align, ENTRY_ALIGNED_MALLOC, caller);
 }
@@ -41,7 +41,7 @@ EXPORT void aligned_free(void *ptr)
 
 ALWAYS_INLINE void *allocate_zeroed(size_t align, size_t count, size_t size, const void *owner)
 {
-    aligned_arena *pool = added_pool(owner);
+    aligned_arena *pool = added_pool(owner, RETURN_ADDRESS());
     if (UNLIKELY(pool))
         return aligned_arena_calloc(pool, align, count, size);
     size_t total = array_size(count, size);
@@ -68,7 +68,7 @@ ALWAYS_INLINE void *resize(void *ptr, size_t align, size_t size, const void *own
 {
     if (!is_valid_request(align, size))
         return fail_with(EINVAL);
-    aligned_arena *pool = added_pool(owner);
+    aligned_arena *pool = added_pool(owner, RETURN_ADDRESS());
     if (UNLIKELY(pool))
         return resize_with_pool(ptr, align, size, pool);
     return link_services()->serve(ptr, size, align, ENTRY_ALIGNED_REALLOC, RETURN_ADDRESS());
@@ -112,7 +112,7 @@ static NOINLINE int store_slowly(void **memptr, size_t align, size_t size, const
     KEEP_FRAME_POINTER();
     if (!is_power_of_two(align))
         return EINVAL;
-    aligned_arena *pool = added_pool(owner);
+    aligned_arena *pool = added_pool(owner, caller);
     void *block =
         pool ? arena_serve(pool, align, max_size(size, 1))
              : link_services()->serve(NULL, max_size(size, 1), align, ENTRY_POSIX_MEMALIGN, caller);

@@ -1,5 +1,5 @@
-/* What the inline functions of aligned_inline.h call. That header declares them only in an
- * optimised library. */
+/* What the inline functions of aligned_inline.h call. That header declares them only in a library.
+ */
 #pragma once
 
 #include <stddef.h>

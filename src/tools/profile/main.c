@@ -1,5 +1,6 @@
 /* aligned-heap: the helper behind --heap and --output. tools/handover.h says how it starts. It is a
  * program of its own, so that an ordinary launch loads neither libdw nor protobuf. */
+#include "base/kernel_files.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "config/config.h"
@@ -11,6 +12,7 @@
 #include "tools/profile/places.h"
 #include "tools/profile/screen.h"
 
+#include <envz.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -49,8 +51,14 @@ static bool is_python(const char *path)
     return strncmp(basename(path), "python", strlen("python")) == 0 || strstr(path, "/libpython");
 }
 
-static bool has_python(const struct remote *remote)
+static bool has_pythons_pool(const struct remote *remote)
 {
+    static char variables[1 << 18];
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/environ", remote->pid);
+    if (envz_get(kernel_read_text(path, variables, sizeof variables), sizeof variables,
+                 "PYTHONMALLOC"))
+        return false;
     struct map_line mapping = {0};
     while (remote_next_mapping(remote, &mapping)) {
         if (strchr(mapping.permissions, 'x') && is_python(mapping.path))
@@ -80,7 +88,7 @@ static void watch(int pid, double seconds, const char *output)
     static struct remote remote;
     remote = remote_open(pid, true);
     files_hold(&remote);
-    bool runs_python = has_python(&remote);
+    bool runs_python = has_pythons_pool(&remote);
     uint64_t growth = lease_take_snapshot(&remote, seconds, &snapshot);
     if (!snapshot.table) {
         snapshot.table = or_give_up(calloc(1, sizeof *snapshot.table));
@@ -104,7 +112,8 @@ static void watch(int pid, double seconds, const char *output)
                    runs_python);
     children_print(stdout, children);
     if (snapshot.seconds > 0 && snapshot.totals[INUSE_SPACE] == 0 && children->count == 0)
-        puts("Older blocks are not seen. Sample while it grows, or start it with --profile.");
+        puts("Older blocks are not seen. For those, leave out --seconds and start it with "
+             "--profile.");
     if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE)
         FAIL("write error: %s", strerror(errno));
     explain_gaps();
@@ -138,8 +147,9 @@ static void write_peak(int tables, uint64_t peak_resident, const char *output)
     if (snapshot.totals[INUSE_SPACE] == 0)
         say("no block was sampled: either it allocated little, or it started a program that did "
             "not run on libaligned");
-    explain_unseen(stderr, peak_resident, "that the biggest process had resident",
-                   is_python(snapshot.table->program));
+    explain_unseen(stderr, peak_resident,
+                   "that the biggest process had resident, with its code and mapped files",
+                   is_python(snapshot.table->program) && !getenv("PYTHONMALLOC"));
     if (taken >= PROFILE_SLOTS)
         say("only the first %u processes were compared", PROFILE_SLOTS - 1);
     explain_gaps();

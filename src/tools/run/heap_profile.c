@@ -69,7 +69,9 @@ static void make_tables(void)
     /* The program inherits it, at a number that scripts do not redirect. */
     enum { FIRST_DESCRIPTOR = 50 };
     int file = memfd_create("aligned-profile", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    tables = file >= 0 ? fcntl(file, F_DUPFD, FIRST_DESCRIPTOR) : -1;
+    tables = file >= 0 ? fcntl(file, F_DUPFD,
+                               (int)min_size(FIRST_DESCRIPTOR, (size_t)sysconf(_SC_OPEN_MAX) / 2))
+                       : -1;
     if (tables < 0 || ftruncate(tables, (off_t)(PROFILE_SLOTS * PROFILE_SLOT_SIZE)) != 0 ||
         fcntl(tables, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW) != 0)
         FAIL("--output: cannot make the memory file for the samples: %s", strerror(errno));

@@ -26,6 +26,12 @@ void *allocate(void)
     return aligned_malloc(64, 1000);
 }
 
+void *call_back(void *(*function)(void));
+void *call_back(void *(*function)(void))
+{
+    return require_aligned(function(), 64);
+}
+
 /* Otherwise the block must be one that free takes. */
 bool is_from_own_block(void *block)
 {
