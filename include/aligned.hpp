@@ -173,8 +173,8 @@ struct deleter {
     }
 };
 
-// It holds the number of elements. So move an array from one unique_ptr to another: release() and
-// reset(pointer) would leave that number behind.
+// This deleter stores the number of elements. To transfer an array, move the unique_ptr:
+// release() and reset(pointer) would not transfer that number.
 template <typename T>
 class deleter<T[]>
 {
@@ -232,8 +232,8 @@ make_unique(std::size_t count)
     return array;
 }
 
-// The same two forms, shared. The reference counts get a block of their own: with
-// std::allocate_shared they would come first, and misalign the object.
+// Like both forms of make_unique, but returns a shared_ptr. The reference counts get a block of
+// their own: with std::allocate_shared they would come first, and misalign the object.
 template <typename T, std::size_t Align = 64, typename... Arguments>
 std::shared_ptr<T> make_shared(Arguments &&...arguments)
 {

@@ -34,7 +34,7 @@ struct aligned_source {
     void (*release)(void *context, void *memory, size_t size); /* may be NULL */
 };
 
-/* Makes an arena of `size` bytes, at least 4096, at any address. All its records lie in that
+/* Makes an arena of `size` bytes, at least 4096, at any address. All its metadata is in that
  * memory. `flags` is 0 or ALIGNED_ARENA_SHARED. Destroy the arena before the memory goes away.
  *
  * Returns NULL with errno EINVAL for a bad argument. */
@@ -44,10 +44,11 @@ aligned_arena *aligned_arena_create(void *memory, size_t size, unsigned flags);
  *
  * Returns NULL with errno EINVAL if the memory is not a whole shared arena; with ENOTSUP if it is
  * one of an unknown version, or was made with another word size or C library; with EBUSY if its
- * lock stays held, and there is no telling whether the holder is real. */
+ * lock stays held, and libaligned cannot tell whether the thread that holds it still exists. */
 aligned_arena *aligned_arena_attach(void *memory, size_t size);
 
-/* Makes an arena that grows from a copy of `*source`, and releases its memory when it is destroyed.
+/* Makes an arena that gets memory as needed through the callbacks in `*source`, which is copied.
+ * Destroying the arena releases that memory.
  *
  * Returns NULL with errno EINVAL for a bad source, or ENOMEM if that gives nothing. */
 aligned_arena *aligned_arena_from(const struct aligned_source *source);
@@ -65,7 +66,7 @@ aligned_arena *aligned_arena_main(void);
  * EINVAL for a shared arena or the main one, less than 128 bytes, or memory that it has already. */
 int aligned_arena_add(aligned_arena *arena, void *memory, size_t size);
 
-/* Ends the arena and all its blocks. Of a shared arena, it ends only this process's handle. Does
+/* Ends the arena and all its blocks. For a shared arena, it closes only this process's handle. Does
  * nothing for NULL or the main arena. */
 void aligned_arena_destroy(aligned_arena *arena);
 
@@ -108,8 +109,8 @@ struct aligned_arena_stats {
 int aligned_arena_get_stats(aligned_arena *arena, struct aligned_arena_stats *stats, size_t size);
 
 /* From the first call on, the functions and macros of aligned_malloc.h draw only from the blocks
- * added, as in Embedded Artistry's libmemory. Plain malloc is not affected. A shared library's
- * blocks serve only that library. */
+ * added, as in Embedded Artistry's libmemory. Plain malloc is not affected. Memory that a shared
+ * library adds is used only for that library's allocations. */
 #ifndef ALIGNED_DECLARED_ADDBLOCK
 #define ALIGNED_DECLARED_ADDBLOCK
 void malloc_addblock(void *memory, size_t size);

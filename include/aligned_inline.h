@@ -1,9 +1,10 @@
 /* Not for direct use: aligned_malloc.h and aligned_arena.h each include this at their end.
  * SPDX-License-Identifier: MIT
  *
- * A shared library's blocks from malloc_addblock serve only that library, so each call must show
- * where it comes from. The return address would not, once the optimiser has made a call a jump. So
- * in code that is compiled for a library, these definitions pass the address of a string constant.
+ * Memory that a shared library adds with malloc_addblock is used only for that library, so each
+ * call must identify its caller. The return address cannot do that after tail-call optimisation.
+ * So in code that is compiled for a shared library, these definitions pass the address of a string
+ * constant, which lies in that library.
  */
 #ifdef __cplusplus
 extern "C" {

@@ -1,8 +1,8 @@
 /* libaligned: aligned memory for Linux programs. SPDX-License-Identifier: MIT
  *
  * Alignment always comes before size. free, realloc and aligned_free accept any block from any
- * allocation function; aligned_arena.h has the exception. Every function here is thread-safe, and
- * none is async-signal-safe.
+ * allocation function; for blocks from an arena, see aligned_arena_free. Every function here is
+ * thread-safe, and none is async-signal-safe.
  *
  * Define ALIGNED_NO_MACROS first to leave the names memalign and posix_memalign alone. */
 #ifndef ALIGNED_MALLOC_H
@@ -64,8 +64,8 @@ void *aligned_realloc(void *ptr, size_t align, size_t size)
 void aligned_free(void *ptr) ALIGNED_SYMBOL("libaligned_free");
 
 /* From the first call on, the functions and macros of this header draw only from the blocks added,
- * as in Embedded Artistry's libmemory. Plain malloc is not affected. A shared library's blocks
- * serve only that library. */
+ * as in Embedded Artistry's libmemory. Plain malloc is not affected. Memory that a shared library
+ * adds is used only for that library's allocations. */
 #ifndef ALIGNED_DECLARED_ADDBLOCK
 #define ALIGNED_DECLARED_ADDBLOCK
 void malloc_addblock(void *memory, size_t size);
@@ -92,7 +92,7 @@ struct aligned_rule_scope {
     uint64_t library_calls; /* of any size; 0 if that library never allocated */
 };
 
-/* The counters of the report. Later releases only add members at the end. */
+/* The counters that aligned-run --report prints. Later releases only add members at the end. */
 struct aligned_stats {
     uint64_t size;       /* how many bytes of this structure were filled */
     const char *backend; /* "libc", "jemalloc" or a file name; all strings are static */
@@ -131,7 +131,7 @@ int aligned_get_stats(struct aligned_stats *stats, size_t size);
  * then untouched. The function itself follows POSIX, and also refuses alignments below
  * sizeof(void *). The macro below accepts them.
  *
- * Strict ISO C hides libc's declaration. */
+ * It is declared here because libc's headers omit it in strict ISO C mode. */
 #ifndef __cplusplus
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wredundant-decls"
@@ -143,7 +143,7 @@ int posix_memalign(void **memptr, size_t alignment, size_t size);
 #ifndef ALIGNED_NO_MACROS
 #define posix_memalign(memptr, alignment, size) aligned_posix_memalign(memptr, alignment, size)
 
-/* Has the contract of aligned_malloc. The function of this name follows glibc: it rounds a bad
+/* This macro behaves like aligned_malloc. The real memalign function follows glibc: it rounds a bad
  * alignment up, and accepts size 0. */
 #define memalign(align, size) aligned_malloc(align, size)
 #endif
