@@ -4,7 +4,8 @@
 #include "arena/ranges.h"
 #include "base/bits.h"
 
-/* As ranges_add. From then on, a block that is not the heap's is freed by the slow path. */
+/* Registers an arena's memory, as ranges_add does. From then on, a free of any block that is not
+ * the heap's takes the slow path, since the block may be an arena's. */
 bool dispatch_add_arena_range(const struct arena_range *range, bool is_another_handle);
 
 bool dispatch_search_arenas(const void *block, struct arena_range *owner);

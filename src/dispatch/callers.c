@@ -7,7 +7,7 @@
 struct classes columns[COLUMNS];
 struct call_sites call_sites;
 
-/* The rules of each column, plus TAKEN. */
+/* The rule set of each column, ORed with TAKEN so that 0 means an unused column. */
 enum { TAKEN = 1 << RULES_MAX };
 static atomic_uint column_rules[COLUMNS] = {TAKEN};
 
@@ -20,7 +20,7 @@ void callers_start(void)
     }
 }
 
-/* COLUMNS if all are taken. */
+/* Finds or claims the column for this rule set. Returns COLUMNS if none is left. */
 static size_t column_for(rule_set libraries)
 {
     for (size_t column = 0; column < COLUMNS; column++) {
@@ -36,8 +36,8 @@ static size_t column_for(rule_set libraries)
     return COLUMNS;
 }
 
-/* A new object may lie where one that was unloaded did. */
-static void note_new_objects(void)
+/* Forgets every call site: a new object may be loaded at the address of an unloaded one. */
+static void forget_call_sites(void)
 {
     for (size_t i = 0; i < CALL_SITES; i++) {
         if (PEEK(call_sites.known[i]) != 0)
@@ -51,10 +51,11 @@ static COLD rule_set learn_call_site(const void *caller)
     rule_set libraries = 0;
     if (!libraries_at(caller, &libraries))
         return 0;
-    /* The loader's call sites stay out of the table, so that all its calls come here. */
+    /* The dynamic loader's call sites are never cached, so that each of its allocations comes here
+     * and we notice when it loads an object. */
     if (loader_has_address(caller)) {
         if (loader_is_adding())
-            note_new_objects();
+            forget_call_sites();
         return libraries;
     }
     size_t column = column_for(libraries);

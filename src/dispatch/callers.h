@@ -1,8 +1,8 @@
-/* From a return address to its classes, which differ only under rules with a library.
+/* Maps a return address to the class tables for that caller. The tables differ between callers only
+ * if some rule names a library.
  *
- * Callers that the same rules name share a column of classes. Column 0 is for those that none
- * names.
- */
+ * A column is one set of class tables, shared by all callers that the same rules name. Column 0 is
+ * for callers that no rule names. */
 #pragma once
 
 #include "dispatch/classes.h"
@@ -15,8 +15,9 @@ extern HIDDEN struct classes columns[COLUMNS];
 extern HIDDEN struct call_sites {
     /* All ones if any rule has a library. Otherwise 0, which puts every caller in column 0. */
     uintptr_t mask;
-    /* Indexed by the low bits of a return address. Each is that address XOR its column, so one load
-     * gives both, and XOR with any other address of that index gives no column. */
+    /* A direct-mapped cache, indexed by the low bits of a return address. An entry is the address
+     * XOR its column. XORing it with the same address gives the column back; any other address with
+     * that index gives COLUMNS or more. */
     uintptr_t known[CALL_SITES];
 } call_sites;
 
@@ -29,5 +30,5 @@ ALWAYS_INLINE uintptr_t callers_column(const void *caller)
 
 void callers_start(void);
 
-/* The rules that name the caller. From then on its call site is known, if there is room. */
+/* Returns the rules that name the caller's library, and caches the call site if possible. */
 rule_set callers_look_up(const void *caller);

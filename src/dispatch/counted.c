@@ -26,7 +26,8 @@ static NOINLINE void count(void *block, size_t size, size_t align, enum entry en
     counters_add_allocation(&request, block);
 }
 
-/* The slow path must see a call that gets a mark, and one that can bring it the tool's news. */
+/* The slow path must handle an allocation that is due to be sampled, and any request from
+ * aligned-run --heap. */
 ALWAYS_INLINE bool may_skip_slow_path(size_t bytes)
 {
     return !PEEK(profile_control.has_news) && (!profile_is_on() || bytes <= chance_bytes_to_mark);
@@ -48,8 +49,9 @@ void *counted_allocate(size_t size, size_t align, enum entry entry, const void *
 
 void *counted_resize(void *old, size_t size, size_t align, enum entry entry, const void *caller)
 {
-    /* A move would free the old block through the standard gate, which is closed to the report.
-     * For a bigger size, the two paths would leave different room, which would bias the samples. */
+    /* The report needs the slow path, because fast_move frees through the standard gate, which is
+     * then closed. So do bigger sizes: the two paths would leave different room for growth, which
+     * would bias the samples. */
     bool may_be_quick = !routing_knows(FACT_COUNTS) && may_skip_slow_path(size) &&
                         size <= SMALL_MAX / 3 * 2 && (align != 0 || size >= settings.backend_below);
     void *block = may_be_quick ? fast_resize(&routing.counted, old, size, max_size(align, 1),

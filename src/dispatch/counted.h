@@ -1,5 +1,5 @@
-/* While the report or the profiler counts every call, the entry points' gates are closed. These do
- * the counting, and then take the same fast paths through a gate of their own. */
+/* While the report or the profiler counts every call, the entry points' gates are closed. These
+ * functions count the call, and then take the same fast paths through routing.counted. */
 #pragma once
 
 #include "base/entry.h"
@@ -10,5 +10,5 @@
 void *counted_allocate(size_t size, size_t align, enum entry entry, const void *caller);
 void *counted_resize(void *old, size_t size, size_t align, enum entry entry, const void *caller);
 
-/* For the report. False if the block is still live. */
+/* Frees the block by the fast path and counts that for the report. False if it was not freed. */
 bool counted_free(size_t size_class, void *block);

@@ -85,7 +85,7 @@ ALWAYS_INLINE void *fast_allocate(const struct gate *gate, size_t size, size_t a
 
 /* ---- Free: false if the block is still live ---- */
 
-/* Only for a block of a span. */
+/* Misses unless the block is in a span. */
 ALWAYS_INLINE bool fast_free_small(const struct gate *gate, void *block)
 {
     size_t leaf = page_map_root_index(block);
@@ -109,7 +109,7 @@ ALWAYS_INLINE bool fast_is_live_small_block(size_t size_class, const void *block
     return size_class_divides(size_class, block) && mark_read(block) != mark_for(block);
 }
 
-/* Only from a block of a span to a small size. */
+/* Misses unless the block is in a span and the new size is small. */
 ALWAYS_INLINE void *fast_resize(const struct gate *gate, void *block, size_t size, size_t align,
                                 bool is_plain, const void *caller)
 {
@@ -141,7 +141,7 @@ ALWAYS_INLINE void *fast_resize(const struct gate *gate, void *block, size_t siz
     return LIKELY(moved) ? fast_move(moved, block, min_size(size, usable)) : NULL;
 }
 
-/* ---- Large blocks, which need none of the slow path's work while these hold ---- */
+/* ---- Large blocks, which go straight to the heap while their gate is open ---- */
 
 ALWAYS_INLINE bool fast_is_large(size_t size, size_t align)
 {

@@ -8,7 +8,7 @@
 
 enum { KNOWN_MAX = 2048, PROBES = 16, SET_BITS = 16 };
 
-/* Each word holds a hash of an object, and below it the rules that name the object. */
+/* A cache. Each word holds an object's hash, and in its low SET_BITS the rules that name it. */
 static _Atomic uint64_t known[KNOWN_MAX];
 
 static const char *program_path;
@@ -27,7 +27,8 @@ static rule_set look_up_names(const char *path, const void *address)
     return named;
 }
 
-/* Never zero. The path counts, because another object may be loaded at the same address. */
+/* Never zero, which marks an empty entry. Includes the path, because another object may later be
+ * loaded at the same address. */
 static uint64_t hash_of(const struct object *object)
 {
     uint64_t hash = scramble(scramble(object->base) + (uintptr_t)object->dynamic);
@@ -48,7 +49,7 @@ static rule_set rules_of(const struct object *object)
         if (word == 0)
             break;
     }
-    /* Whatever this overwrites can be looked up again. */
+    /* If every probed entry was taken, this evicts the last one. */
     rule_set named = look_up_names(object->path[0] ? object->path : program_path, object->dynamic);
     STORE_RELAXED(*place, hash << SET_BITS | named);
     return named;

@@ -7,8 +7,8 @@
 /* Call it before the others, if any rule has a library. */
 void libraries_start(void);
 
-/* Learns the real names of the objects that are loaded. That takes system calls, so it is best done
- * while the program is loading them, and cannot yet have forbidden itself to open files. */
+/* Looks up the real file names of all loaded objects. That takes system calls, so do it while the
+ * program is loading them: later, it may have entered a sandbox that forbids opening files. */
 void libraries_learn_names(void);
 
 /* False if no object holds the address, as with generated code. */

@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-/* The rules may not have been read yet, so every block gets what the usual ones ask. */
+/* The rules may not have been read yet, so every block gets the alignment that rules usually ask
+ * for. */
 #define RESERVE_ALIGN CACHE_LINE
 
 char reserve[RESERVE_SIZE];

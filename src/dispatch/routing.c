@@ -23,10 +23,11 @@ static void set_gate(struct gate *gate, unsigned opening, unsigned facts)
     PUBLISH(gate->plain, allocates ? plain : 0);
     PUBLISH(gate->small, allocates && by_size ? SMALL_MAX : 0);
     PUBLISH(gate->medium, allocates && by_size ? MEDIUM_MAX : 0);
-    /* A rule that asks for much may cover only some large sizes, which the slow path can tell. */
+    /* The fast path gives all large blocks the same alignment. If that would be a big one, leave
+     * them to the slow path, which applies it only to the sizes that its rule covers. */
     bool is_uniform = by_size && PEEK(columns[0].large_align) <= STAGGER_PERIOD;
     PUBLISH(gate->large, allocates && is_uniform ? HEAP_REQUEST_MAX / 4 : 0);
-    /* Behind a wrapper, the return address is the wrapper's. */
+    /* If another library wraps malloc, the return address is the wrapper's and not the caller's. */
     PUBLISH(gate->by_site, allocates && (by_size || (facts & FACT_IN_FRONT)) ? MEDIUM_MAX : 0);
     PUBLISH(gate->sampled, opening & OPEN_WHILE_SAMPLING ? plain : 0);
     PUBLISH(gate->frees, opening & OPEN_TO_FREES ? PAGE_MAP_LEAVES : 0);

@@ -45,7 +45,7 @@ extern HIDDEN struct routing {
     bool counts_calls;       /* the report or the profiler counts every allocation */
     bool ignores_callers;    /* nothing depends on who called, or through which entry point */
     bool frees_reach_heap;   /* a pointer to the start of a heap block needs no slow path */
-    bool classes_give_sizes; /* and no pointer lies inside a block, so its class gives its size */
+    bool classes_give_sizes; /* as above, and there are no samples, so class gives size */
 } routing;
 
 /* NULL until the library has started. */
@@ -54,7 +54,7 @@ ALWAYS_INLINE const struct mode *routing_mode(void)
     return atomic_load_explicit(&routing.mode, memory_order_acquire);
 }
 
-/* What the gates follow from, besides the settings. */
+/* The state that, with the settings, decides which gates are open. A fact is never cleared. */
 enum routing_fact {
     FACT_STARTED = 1 << 0,
     FACT_IN_FRONT = 1 << 1, /* no other malloc comes before ours */
@@ -71,8 +71,8 @@ ALWAYS_INLINE bool routing_knows(enum routing_fact fact)
     return ACQUIRE(routing.facts) & fact;
 }
 
-/* Takes a set of facts that hold from now on, or 0 if only a setting has changed. */
+/* Adds the facts and recomputes the gates. Pass 0 if only a setting has changed. */
 void routing_note(unsigned facts);
 
-/* Finishes a change that another thread was making. */
+/* Redoes the routing_note that another thread, if any, was running at the fork. */
 void routing_after_fork_in_child(void);

@@ -13,7 +13,7 @@
 
 THREAD_LOCAL struct forwarded_call dispatch_forwarded;
 
-/* For a call from inside start-up, and for a block that was allocated then. */
+/* Serves a call made during start-up (`mode` is NULL), or resizes a block of the reserve. */
 static COLD void *serve_with_reserve(const struct mode *mode, void *old,
                                      const struct request *request)
 {
@@ -63,7 +63,8 @@ void *dispatch_serve(void *old, size_t size, size_t align, enum entry entry, con
     void *block = serve(mode, old, &request, caller);
     if (UNLIKELY(routing_knows(FACT_COUNTS)))
         counters_add_allocation(&request, block);
-    /* The gate must be open before the program has a block of the heap's to free. */
+    /* Update the routing before returning the first heap block, or free would pass it to the
+     * backend. */
     if (UNLIKELY(!routing_knows(FACT_HEAP_IS_USED)) && heap_is_in_use())
         routing_note(FACT_HEAP_IS_USED);
     errno = block ? saved_errno : ENOMEM;

@@ -11,13 +11,14 @@ void dispatch_free(void *block);
 size_t dispatch_usable_size(void *block);
 bool dispatch_trim(size_t pad);
 
-/* Frees a block of the backend's, and lets the memory that the heap keeps decay meanwhile. */
+/* Frees a block of the backend's. Also tells the heap, so that its free memory still decays while
+ * the program uses only the backend. */
 void dispatch_free_in_backend(void *block);
 
 /* Whether the pointer lies in memory of ours, and not the backend's. */
 bool dispatch_owns(const void *pointer);
 
-/* `caller` is NULL if there is none. */
+/* The program's original call, during DISPATCH_ON_BEHALF_OF. Otherwise `caller` is NULL. */
 extern HIDDEN THREAD_LOCAL struct forwarded_call {
     const void *caller;
     enum entry entry;
@@ -28,7 +29,7 @@ extern HIDDEN THREAD_LOCAL struct forwarded_call {
 #define DISPATCH_ON_BEHALF_OF(entry, caller, call)                                                 \
     (LIKELY(PEEK(routing.ignores_callers)) ? (call) : ({                                           \
         dispatch_forwarded = (struct forwarded_call){caller, entry};                               \
-        COMPILER_FENCE(); /* or the compiler assumes that libc's functions do not look */          \
+        COMPILER_FENCE(); /* or the compiler may drop the store as unread */                       \
         __auto_type forwarded = (call);                                                            \
         dispatch_forwarded = (struct forwarded_call){0};                                           \
         forwarded;                                                                                 \

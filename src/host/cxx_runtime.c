@@ -34,8 +34,9 @@ void *cxx_runtime_definition(const char *mangled_name)
     return runtime ? dlsym(runtime, mangled_name) : NULL;
 }
 
-/* A plug-in may have a static runtime, and cannot catch what another one throws. */
-static void *find_beside(const void *caller, const char *mangled_name)
+/* Looks the symbol up from the caller's own object. A plug-in may have a static C++ runtime, and
+ * then cannot catch what another runtime throws. */
+static void *find_from_caller(const void *caller, const char *mangled_name)
 {
     Dl_info object;
     void *handle =
@@ -52,11 +53,12 @@ static void *find(const void *caller, const char *mangled_name)
 {
     void *definition = dlsym(RTLD_DEFAULT, mangled_name);
     if (!definition)
-        definition = find_beside(caller, mangled_name);
+        definition = find_from_caller(caller, mangled_name);
     return definition ? definition : cxx_runtime_definition(mangled_name);
 }
 
-/* As the Itanium ABI lays it down: a static runtime often lacks std::__throw_bad_alloc. */
+/* Builds and throws the exception by the Itanium C++ ABI, because a static runtime often lacks
+ * std::__throw_bad_alloc. */
 void cxx_throw_bad_alloc(const void *caller)
 {
     void *(*allocate)(size_t) = find(caller, ALLOCATE_EXCEPTION);
@@ -65,7 +67,7 @@ void cxx_throw_bad_alloc(const void *caller)
     void **vtable = find(caller, BAD_ALLOC_VTABLE);
     if (allocate && cxa_throw && type && vtable) {
         void **exception = allocate(sizeof *exception);
-        /* An object points past its vtable's offset and type. */
+        /* The vtable pointer skips the first two entries: the offset to top and the type_info. */
         *exception = vtable + 2;
         cxa_throw(exception, type, NULL);
     }

@@ -27,9 +27,10 @@ static bool is_needed_namesake(const struct object *object, void *context)
            object_needs(search->user, *object->soname ? object->soname : object->path);
 }
 
-/* An object means its own definition; or that of a library that it was linked to; or, unless it was
- * linked to us, any other. */
-static void *meant_by(const struct object *object, struct search *search, bool is_linked_to_us)
+/* The definition that the object was built to call: its own; or else that of a library that it
+ * depends on; or else, unless it was linked to libaligned, any namesake. NULL if there is none. */
+static void *intended_definition(const struct object *object, struct search *search,
+                                 bool is_linked_to_us)
 {
     search->user = object;
     struct object definer =
@@ -43,7 +44,8 @@ static bool rebind_in(const struct object *object, void *context)
 {
     struct search *search = context;
     bool is_linked_to_us = object_needs(object, "libaligned.so.0");
-    struct rebinding meant = {search->name->text, meant_by(object, search, is_linked_to_us)};
+    struct rebinding meant = {search->name->text,
+                              intended_definition(object, search, is_linked_to_us)};
     if (object_holds(object, search->caller)) {
         search->callers_namesake = meant.function;
         search->caller_is_linked_to_us = is_linked_to_us && object_imports(object, meant.name);
@@ -66,8 +68,8 @@ void *namesake_search(struct shared_name *name, const void *caller)
     errno = saved_errno;
     if (search.callers_namesake)
         return search.callers_namesake;
-    /* After a tail call, the return address is not in the object that made it. But that object was
-     * bound to us until just now. */
+    /* After a tail call, the return address is not in the calling object. If this search has just
+     * rebound some object, assume that the call came from that one. */
     if (name->rebindings != rebindings && !search.caller_is_linked_to_us)
         return ACQUIRE(name->last_namesake);
     POKE(name->our_callers[(uintptr_t)caller % COUNT_OF(name->our_callers)], caller);

@@ -1,6 +1,6 @@
-/* Another library's function that has the name of one of ours, such as its own aligned_malloc. The
- * loader binds every caller to whichever comes first, and this gives each the one that it was built
- * for. */
+/* A namesake is another library's function with the same name as one of ours, such as
+ * aligned_malloc. The loader binds every caller to the first definition; this module gives each
+ * caller the definition that it was built for. */
 #pragma once
 
 #include "base/compiler.h"

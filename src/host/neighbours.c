@@ -53,7 +53,8 @@ static bool defines_malloc(const struct object *object, void *unused)
     return object_symbol(object, "malloc", NULL) != NULL;
 }
 
-/* A wrapper, such as a profiler, needs a way to the next malloc and leaves the sizes to it. */
+/* A library that imports dlsym and does not define malloc_usable_size is taken for a wrapper, such
+ * as a profiler, that forwards to the next malloc. */
 struct object host_allocator_in_front(void)
 {
     struct object first = objects_find(defines_malloc, NULL);

@@ -3,7 +3,7 @@
 
 #include "base/loaded/objects.h"
 
-/* Where this copy stands among those definitions. */
+/* Where this copy of libaligned comes in the symbol lookup order for malloc. */
 enum position {
     IN_FRONT,
     BEHIND_WRAPPERS, /* which forward by __libc_malloc, and so to us */
@@ -20,6 +20,6 @@ bool host_has_sanitizer(void);
  * malloc. */
 bool host_has_checker(void);
 
-/* An allocator that comes before this copy and will pass no call on. It has no `dynamic` if there
- * is none. */
+/* The allocator that comes before this copy and forwards no calls to it. The result's `dynamic` is
+ * NULL if there is none. */
 struct object host_allocator_in_front(void);

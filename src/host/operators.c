@@ -18,7 +18,8 @@ struct walk {
     bool is_settled[OPERATOR_FORMS];
 };
 
-/* Ours do what a C++ runtime's do. An allocator's would bypass the rules. */
+/* Whether our operators may override the object's: a C++ runtime's behave like ours, and an
+ * allocator's would bypass the rules. */
 static bool has_ordinary_operators(const struct object *object)
 {
     return strncmp(object->soname, "libstdc++.", strlen("libstdc++.")) == 0 ||
@@ -46,7 +47,7 @@ static bool note_definitions(const struct object *object, void *context)
     return false;
 }
 
-/* The constructor gets here before the program can start a thread. */
+/* Needs no lock: our constructor calls this before the program can start a thread. */
 static void look_once(void)
 {
     static bool has_looked;

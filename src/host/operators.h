@@ -20,7 +20,7 @@
 #define DELETE_ARRAY "_ZdaPv"
 
 /* Weak, so that no compiler inlines one operator into another: a program may replace any of them,
- * and the forms defined by that one must then reach the replacement. */
+ * and the operators that call that one must then reach the replacement. */
 #define OPERATOR(mangled_name) __asm__(mangled_name) EXPORT __attribute__((weak))
 
 /* Each form, and its mangled name. */

@@ -102,7 +102,8 @@ static bool is_user(const struct object *object)
 
 static bool is_private(const char *name, const void *this_copy)
 {
-    /* These take no block. Of C++ names, only tcmalloc's own class could. */
+    /* These functions take no block. The only C++ names that might are tcmalloc's
+     * MallocExtension. */
     static const char *const harmless[] = {"nallocx", "mallctl", "malloc_stats_print",
                                            "malloc_conf", "malloc_message"};
     for (size_t i = 0; i < COUNT_OF(harmless); i++) {

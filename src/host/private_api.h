@@ -1,5 +1,5 @@
-/* A program that has brought an allocator may give any block to that allocator's own functions,
- * such as mi_free or sdallocx. */
+/* A program that links its own allocator may pass any block, even one of ours, to that allocator's
+ * non-standard functions, such as mi_free or sdallocx. */
 #pragma once
 
 #include <stdbool.h>
@@ -7,6 +7,7 @@
 /* Whether any loaded object imports such a function. Then the backend should align every block. */
 bool private_api_is_imported(void);
 
-/* Makes the common ones accept our blocks, and ignore sizes that a rule has outdated. This also
- * covers libraries that are loaded later. The backend's own strdup gives way to libc's. */
+/* Makes the commonest of these functions accept our blocks, also for libraries that are loaded
+ * later. They ignore a size given to free, since a rule may have enlarged the block. Also replaces
+ * the backend's strdup with libc's. */
 void private_api_guard(void);

@@ -12,7 +12,7 @@
 #define SYMBOL_OF ELF32_R_SYM
 #endif
 
-/* As the loader left it. */
+/* The protection that the loader gave the page at this address. */
 static int protection_at(const struct object *object, uintptr_t address)
 {
     int protection = PROT_READ;
@@ -107,7 +107,7 @@ enum rebind_result rebind_references(const struct object *object, const struct o
     for (size_t i = 0; i < COUNT_OF(tables); i++) {
         const char *table = object_table(object, tables[i].address);
         size_t size = table ? object_value(object, tables[i].size) : 0;
-        /* Both kinds of entry start alike. */
+        /* A Rela entry starts with the fields of a Rel. */
         for (size_t at = 0; at < size; at += tables[i].entry_size)
             result = max_size(result, rebind_slot(object, (const void *)(table + at), definer,
                                                   rebindings, count));

@@ -14,7 +14,7 @@ static void exit_after_total(int status)
     libc_exit(status);
 }
 
-/* Not by exporting these names, which would put us into the _exit of every process. */
+/* Rebinds _exit at run time. Exporting our own would intercept it in every process. */
 void sudden_exit_watch(void)
 {
     if (!report_owes_total())

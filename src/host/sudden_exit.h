@@ -1,5 +1,5 @@
-/* Shells end by _exit, which runs no destructor. Yet the total of a script's report is the shell's
- * to write, before its caller goes on. */
+/* Shells end with _exit, which runs no destructors. But a shell that runs a script must write the
+ * report's total for all its processes before it exits. */
 #pragma once
 
 /* Makes _exit write that total first. Does nothing in a process that has none to write. */

@@ -5,14 +5,14 @@
 #include "modes/resize.h"
 #include "profile/profile.h"
 
-/* Whether its free takes the slow path, where samples are looked up. The backend's blocks do while
- * the profiler is on. */
-static bool free_would_see(const void *block)
+/* Whether freeing the block takes the slow path, where samples are looked up. That holds for the
+ * backend's blocks while the profiler is on. */
+static bool free_takes_slow_path(const void *block)
 {
     return !heap_owns(block) || heap_is_large_block(block) || !heap_is_block_start(block);
 }
 
-/* What the heap would not have needed for the bytes alone. A large block's spare pages are never
+/* The bytes that the block takes beyond the size asked for. A large block's spare pages are never
  * touched, so they do not count. */
 static size_t padding_in(const void *block, size_t usable, size_t size)
 {
@@ -21,7 +21,8 @@ static size_t padding_in(const void *block, size_t usable, size_t size)
     return excess_over(resident, size) + padding_of(block);
 }
 
-/* Makes a sample of a block whose first `kept` bytes matter. Returns where the block then is. */
+/* Records the block as a sample and returns its address. If its free would not be seen, the block
+ * is moved first, with its first `kept` bytes. */
 static void *take_sample(const struct mode *mode, void *block, size_t kept, size_t exposed,
                          const struct request *request, const void *caller)
 {
@@ -30,7 +31,7 @@ static void *take_sample(const struct mode *mode, void *block, size_t kept, size
                             .exposed = exposed,
                             .usable = usable,
                             .padding = padding_in(block, usable, request->size)};
-    if (free_would_see(block)) {
+    if (free_takes_slow_path(block)) {
         profile_add(block, sample, request->align, caller);
         return block;
     }
@@ -72,9 +73,10 @@ static void *move_out_of_shift(const struct mode *mode, char *old, const struct 
     return block;
 }
 
-/* A block that outgrows its room, or leaves most of it unused, counts as a new one and gets a new
- * chance. Any other stays a sample, or none. The estimate is fair only if samples and other blocks
- * get their new chances at the same sizes, so a sample goes by the room that it would have had. */
+/* A block that outgrows its usable size, or leaves most of it unused, counts as a new allocation
+ * and may be sampled afresh. Any other block stays sampled or unsampled. To keep the estimate
+ * unbiased, both kinds must count as new at the same sizes, so a sample is judged by the usable
+ * size that it would have had unsampled. */
 void *sampled_reallocate(const struct mode *mode, void *old, const struct request *request,
                          const void *caller)
 {
@@ -92,7 +94,7 @@ void *sampled_reallocate(const struct mode *mode, void *old, const struct reques
         return old;
     }
 
-    /* It must be forgotten before another thread can get its address. */
+    /* Remove the sample first: once the old block is freed, another thread can get its address. */
     struct sample earlier = found ? profile_remove(found) : (struct sample){0};
     void *block = earlier.shift != 0 ? move_out_of_shift(mode, old, &earlier, request)
                                      : mode->reallocate(old, request);

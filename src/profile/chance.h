@@ -13,8 +13,8 @@ extern HIDDEN THREAD_LOCAL size_t chance_bytes_to_mark;
 /* Counts these bytes off, and says whether a mark fell on them. */
 bool chance_marks(size_t bytes, size_t interval);
 
-/* The probability of that. */
+/* The probability that a mark falls on a block of this size. */
 double chance_of_mark(size_t bytes, size_t interval);
 
-/* Otherwise the child would draw what its parent does. */
+/* Reseeds the generator, or the child would repeat its parent's random numbers. */
 void chance_after_fork_in_child(void);

@@ -13,24 +13,24 @@
 
 /* Each is a sum over samples, scaled up by the inverse of each one's probability. */
 enum profile_value { VALUE_OBJECTS, VALUE_BYTES, VALUE_PADDING, PROFILE_VALUES };
-/* Objects are counted in parts, as a sample may stand for 1.3 of them. */
+/* Object counts are fixed-point with this scale, since a sample may stand for 1.3 objects. */
 #define PROFILE_OBJECT_PARTS (1 << 20)
 
 /* The blocks of one call stack that have one alignment, and about one size. */
 struct profile_site {
     _Alignas(8) uint32_t stack; /* its offset in `stacks` */
-    uint32_t next;              /* of the same stack; 0 if there is none */
+    uint32_t next;              /* the next site with the same stack, or 0 */
     uint16_t size_step;
     uint16_t align_log;
-    /* If this is the table's `peaks`, the site has changed since the peak, and `at_peak` has what
-     * `live` was then. So a new peak need not copy anything. */
+    /* If this equals the table's `peaks`, the site has changed since the latest peak, and `at_peak`
+     * holds what `live` was then. Otherwise `live` still does. So a new peak copies nothing. */
     uint32_t saved_peak;
     uint64_t allocated[PROFILE_VALUES];
     uint64_t live[PROFILE_VALUES];
     uint64_t at_peak[PROFILE_VALUES];
 };
 
-/* A file with code. A later one may lie where an earlier one did. */
+/* A loaded executable or library. A later module may reuse the addresses of an unloaded one. */
 struct profile_module {
     uint64_t start;
     uint64_t end;
@@ -52,7 +52,8 @@ struct profile_table {
     uint64_t peak_bytes;
     uint64_t
         unfollowed_bytes; /* allocated while there was no room to remember another live sample */
-    /* How much of each array is in use. They may overshoot. */
+    /* How much of each array is in use. A count may exceed its array's size, so readers must clamp
+     * it. */
     uint32_t module_count;
     uint32_t site_count;
     uint64_t stacks_size;
@@ -83,9 +84,9 @@ static inline uint64_t profile_fingerprint(const char *first_bytes)
 
 enum profile_state { PROFILE_OFF, PROFILE_ON_LEASE, PROFILE_ALWAYS, PROFILE_OUT_OF_MEMORY };
 
-/* The tool takes a lease, and keeps renewing it. So sampling ends soon after the tool does, however
- * that happens. To be heard, it sets `has_news` and fills the gates with zeros, which sends the
- * next allocation to the slow path. */
+/* The tool turns sampling on with a lease, which expires unless renewed. So sampling ends soon
+ * after the tool does, even if the tool is killed. To make the library notice a change, the tool
+ * sets `has_news` and zeroes the gates, which sends the next allocation to the slow path. */
 struct profile_control {
     uint32_t version;
     uint32_t state;
@@ -102,10 +103,10 @@ struct profile_control {
 
 /* ---- Tables that outlive their processes ---- */
 
-/* For --output, the launcher sets this to the path in /proc of a file that it holds open.
- * Programs also inherit that descriptor, because another user cannot open the path. The file is cut
- * into slots. The first starts with a uint32_t that counts how many others have been taken. The
- * user of slot N holds a lock on byte N. */
+/* For --output, the launcher sets this variable to the /proc path of a file that it holds open.
+ * Programs also inherit the descriptor, because another user cannot open the path. The file is
+ * divided into slots. Slot 0 starts with a uint32_t that counts the slots taken. The process that
+ * uses slot N holds a lock on byte N. */
 #define PROFILE_FILE_VARIABLE "ALIGNED_PROFILE_FILE"
 #define PROFILE_SLOT_SIZE (16 * MIB)
 #define PROFILE_SLOTS (sizeof(long) == 8 ? 16384U : 127U)

@@ -18,7 +18,7 @@ size_t profile_interval(void)
     return settings.profile_interval != 0 ? settings.profile_interval : PROFILE_INTERVAL_DEFAULT;
 }
 
-/* Returns the state that it is then in. */
+/* Starts the counts from zero. Returns `wanted`, or PROFILE_OUT_OF_MEMORY. */
 static enum profile_state begin_counts(enum profile_state wanted)
 {
     POKE(generation, (uint16_t)(generation + 1));
@@ -51,7 +51,8 @@ static bool lease_has_ended(void)
     libc_calls.clock_gettime(CLOCK_REALTIME_COARSE, &now);
     uint64_t left = PEEK(profile_control.lease_end) -
                     ((uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000);
-    /* A lease that seems very long was taken before the clock was set back. */
+    /* `left` wraps around once the lease has expired. It is also too big if the clock was set
+     * back. */
     return left > 10 * PROFILE_LEASE_MS;
 }
 
@@ -124,7 +125,8 @@ void profile_after_fork_in_child(void)
 {
     switching = (struct lock){0};
     chance_after_fork_in_child();
-    /* The child's own list of samples is exact, so the counts are made anew from that. */
+    /* The parent kept changing the shared table while the child copied it. So rebuild the counts
+     * from the live samples, which are private to the child. */
     if (table && storage_after_fork_in_child(table)) {
         sites_forget_stacks();
         sites_clear();

@@ -12,19 +12,19 @@ ALWAYS_INLINE bool profile_is_on(void)
     return state == PROFILE_ON_LEASE || state == PROFILE_ALWAYS;
 }
 
-/* Switches it on for good if the settings say so. The gates are what the tool may fill with zeros.
- */
+/* Turns the profiler on permanently if the settings ask for it. `gates` is the memory that
+ * aligned-run --heap may zero to force the slow path. */
 void profile_start(void *gates, size_t gates_size);
 
-/* Acts on news from the tool, and on the end of a lease. True if the gates must be set anew. */
+/* Handles a request from aligned-run --heap, or an expired lease. True if the gates must be
+ * recomputed. */
 bool profile_heed_tool(void);
 
 /* The mean number of bytes between two samples. */
 size_t profile_interval(void);
 
-/* Fills in the sample's site and generation, and counts it. False if there is no room to follow the
- * block.
- */
+/* Fills in the sample's site, generation and lease, and counts it. False if the table of live
+ * samples has no room for it. */
 bool profile_add(const void *block, struct sample sample, size_t align, const void *caller);
 
 /* Takes a sample that samples_find gave. Returns a copy, which profile_restore can put back. */

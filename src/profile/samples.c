@@ -7,7 +7,7 @@
 enum { WAYS = 8, LEVELS = 4, FIRST_BUCKETS = 128, GROWTH_LOG = 3 };
 
 struct entry {
-    struct sample sample; /* first, so that it leads back to the entry */
+    struct sample sample; /* first, so that its address is the entry's */
     const void *block;
 };
 

@@ -6,12 +6,12 @@
 
 struct sample {
     size_t size;    /* that was asked for */
-    size_t exposed; /* the bytes that its chance of being sampled follows from */
+    size_t exposed; /* the size that determined its probability of being sampled */
     size_t padding;
     size_t usable;  /* what the block would hold if it were no sample */
     uint32_t shift; /* how far it lies into its heap block: see profile/blocks.h */
     uint16_t site;
-    uint16_t generation; /* it counts only in the counts that it was added to */
+    uint16_t generation; /* goes up when the counts restart; older samples do not count */
     uint16_t lease;      /* see sites_begin_recent */
 };
 

@@ -5,7 +5,8 @@
 #include "profile/chance.h"
 #include "stack/table.h"
 
-/* Recursion can make any number of stacks. Once half the room is gone, new ones are cut to this. */
+/* Recursion can make any number of stacks. Once `stacks` is half full, new ones are cut to
+ * SHORT_DEPTH frames. */
 enum { SHORT_DEPTH = 10, BUCKETS = 1 << 13 };
 
 #define ADD(counter, amount) __atomic_add_fetch(&(counter), amount, __ATOMIC_RELAXED)
@@ -16,8 +17,9 @@ static uint16_t lease;
 
 /* ---- Modules ---- */
 
-/* Its number, from 1, or 0 if another module was the last to lie there. */
-static size_t noted_as(const struct loaded_code *code)
+/* The module's number, from 1. Returns 0 unless it is the latest module recorded at its
+ * addresses. */
+static size_t find_module(const struct loaded_code *code)
 {
     for (size_t i = min_size(READ(table->module_count), COUNT_OF(table->modules)); i-- > 0;) {
         const struct profile_module *module = &table->modules[i];
@@ -32,8 +34,8 @@ static size_t noted_as(const struct loaded_code *code)
     return 0;
 }
 
-/* Returns its number, which is past the table if that is full. */
-static size_t note(const struct loaded_code *code)
+/* Records a module and returns its number, which exceeds the table's size if the table is full. */
+static size_t add_module(const struct loaded_code *code)
 {
     size_t number = ADD(table->module_count, 1);
     if (number > COUNT_OF(table->modules))
@@ -48,8 +50,8 @@ static size_t note(const struct loaded_code *code)
     return number;
 }
 
-/* Notes the stack's files, as they may have been unloaded by the time that the tool looks. Returns
- * the highest of their numbers, which changes when any of them is replaced by another. */
+/* Records the modules of the stack's frames, which may be unloaded before the tool reads the table.
+ * Returns the highest module number, which changes if any of the modules is replaced. */
 static size_t note_modules(const struct unwound *walk)
 {
     struct loaded_code code = {0};
@@ -58,8 +60,8 @@ static size_t note_modules(const struct unwound *walk)
         const char *call = (const char *)walk->returns[i] - 1;
         if ((call >= code.start && call < code.end) || !loader_code_at(call, &code))
             continue;
-        size_t number = noted_as(&code);
-        newest = max_size(newest, number != 0 ? number : note(&code));
+        size_t number = find_module(&code);
+        newest = max_size(newest, number != 0 ? number : add_module(&code));
     }
     return newest;
 }
@@ -90,8 +92,9 @@ bool sites_start(struct profile_table *zeroed, size_t interval)
     return stacks.buckets != NULL;
 }
 
-/* In a program that has linked libaligned.a, only `caller` tells where its own frames begin. */
-static void start_at(struct unwound *walk, const void *caller)
+/* Drops the frames inside the allocator. In a program linked with libaligned.a, only `caller` shows
+ * where the program's frames begin. */
+static void drop_own_frames(struct unwound *walk, const void *caller)
 {
     for (uint16_t skipped = 0; skipped < walk->depth; skipped++) {
         if (walk->returns[skipped] == (uintptr_t)caller) {
@@ -109,7 +112,7 @@ static struct call_stack *current_stack(const void *caller)
 {
     struct unwound walk;
     unwind_stack(&walk, CALL_STACK_DEPTH);
-    start_at(&walk, caller);
+    drop_own_frames(&walk, caller);
     if (READ(table->stacks_size) > sizeof table->stacks / 2 && walk.depth > SHORT_DEPTH)
         walk.depth = SHORT_DEPTH;
     size_t newest = note_modules(&walk);
@@ -159,7 +162,8 @@ static struct estimate estimate_from(const struct sample *sample)
                               (uint64_t)(blocks * (double)sample->padding)}};
 }
 
-/* Threads that change one site at the very moment of a peak may blur it by a sample. */
+/* `sign` is 1, or UINT64_MAX to subtract. Threads that change a site just as a peak is reached may
+ * put its peak values off by a sample. */
 static void change_live(const struct sample *sample, struct estimate change, uint64_t sign)
 {
     struct profile_site *site = &table->sites[sample->site];

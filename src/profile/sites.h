@@ -3,7 +3,7 @@
 
 #include "profile/samples.h"
 
-/* The table is zeroed. False if memory ran out. */
+/* `table` must be zeroed. False if memory ran out. */
 bool sites_start(struct profile_table *table, size_t interval);
 
 /* The site for an allocation by this thread. `caller` is where the program called us from. */
@@ -13,12 +13,12 @@ void sites_add(const struct sample *sample);
 void sites_subtract(const struct sample *sample);
 void sites_resize(const struct sample *earlier, const struct sample *sample);
 
-/* Starts the table's `recent` counts anew. They follow only the samples whose `lease` is what
- * sites_lease gives from then on. */
+/* Resets the table's `recent` counts. They then include only samples whose `lease` equals the new
+ * value of sites_lease(). */
 void sites_begin_recent(void);
 uint16_t sites_lease(void);
 
-/* For a sample whose block cannot be followed to its free. */
+/* Counts a sample that samples_add had no room for, and whose free will therefore go unseen. */
 void sites_add_unfollowed(const struct sample *sample);
 
 /* Keeps the sites, and sets all their counts to zero. */

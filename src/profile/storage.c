@@ -32,7 +32,8 @@ static bool is_launchers(int file)
            lseek(file, 0, SEEK_END) == (off_t)(PROFILE_SLOTS * PROFILE_SLOT_SIZE);
 }
 
-/* A descriptor of our own, because locks belong to all who share one. */
+/* Opens the file anew: a lock taken on the inherited descriptor would be shared with other
+ * processes. */
 static int open_file(void)
 {
     const int flags = O_RDWR | O_CLOEXEC | O_NOCTTY | O_NONBLOCK;
@@ -59,8 +60,8 @@ static struct profile_table *take_slot(void)
     int file = open_file();
     uint32_t *taken = is_launchers(file) ? map_slot(file, 0, sizeof *taken) : NULL;
     uint32_t slot = taken ? __atomic_add_fetch(taken, 1, __ATOMIC_RELAXED) : UINT32_MAX;
-    /* The lock lasts as long as the mapping, and so tells the launcher when the slot is done with.
-     */
+    /* The lock lasts as long as the mapping, so its release tells the launcher that the slot is
+     * final. */
     struct flock in_use = {.l_type = F_RDLCK, .l_start = (off_t)slot, .l_len = 1};
     struct profile_table *table = slot < PROFILE_SLOTS && fcntl(file, F_OFD_SETLK, &in_use) == 0
                                       ? map_slot(file, slot, sizeof *table)

@@ -10,7 +10,7 @@ void storage_note_file(void);
 /* Zeroed, but for the pid and the program. NULL if memory ran out. */
 struct profile_table *storage_map(void);
 
-/* Gives a forked child a copy of a shared table, at the same address. The parent goes on changing
- * the original meanwhile, so only what was settled at the fork is right. False if no copy was made.
- */
+/* Gives a forked child its own copy of a shared table, at the same address. The parent keeps
+ * changing the original during the copy, so only entries that were final at the fork can be
+ * trusted. False if no copy was made. */
 bool storage_after_fork_in_child(struct profile_table *table);

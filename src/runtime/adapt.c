@@ -14,7 +14,8 @@
 
 void adapt_before_start(void)
 {
-    /* Where off_t or time_t has been widened, libc's headers have renamed some of these. */
+    /* Call libc's own functions, bypassing other libraries' wrappers. Skipped where off_t or time_t
+     * has been widened, because libc's headers then rename some of them. */
 #if !defined(__USE_FILE_OFFSET64) || __SIZEOF_LONG__ == 8
 #define USE_LIBCS_OWN(name)                                                                        \
     if (object_symbol(objects_libc(), #name, NULL))                                                \
@@ -23,8 +24,8 @@ void adapt_before_start(void)
 #endif
 }
 
-/* BoringSSL frees blocks from malloc with sdallocx whenever jemalloc is loaded, and nothing can
- * tell libc's blocks from jemalloc's there. */
+/* BoringSSL frees blocks from malloc with sdallocx whenever jemalloc is loaded. sdallocx cannot
+ * tell libc's blocks from jemalloc's, so libc must not be the backend. */
 static void prefer_jemalloc_if_needed(void)
 {
     struct backend jemalloc;
@@ -70,8 +71,8 @@ unsigned adapt_to_host(void)
     private_api_guard();
     settings.libc_is_redirected = libc_names_redirect();
     pass_through_if_needed();
-    /* --diagnose checks the sizes that delete is given, and names new as a block's origin. A rule
-     * must see who called new, and not the C++ runtime's call of malloc. */
+    /* Keep our operators for --diagnose, which checks the sizes given to delete and names new as a
+     * block's origin; and for rules with a library, which must see who called new. */
     if (!settings.diagnose && !rules_have_libraries(&settings.rules))
         operators_withdraw_if_unused();
     enum position position = host_position();

@@ -33,7 +33,7 @@ static void start_if_serving(void)
         return;
     }
     operators_are_all_ours();
-    /* Behind anything else, the first call that reaches us starts us. */
+    /* Behind another malloc, which may never forward to us, wait for the first call to start up. */
     if (position != BEHIND_ANOTHER)
         startup_ensure();
     else

@@ -15,9 +15,9 @@
 #include <errno.h>
 #include <pthread.h>
 
-/* Another backend takes its own locks in a fork handler that runs after ours, and glibc then locks
- * its list of streams. Whoever holds that list may be waiting for a stream whose holder is in the
- * backend. So we lock the list first. */
+/* A backend other than libc takes its locks in a fork handler that runs after ours, and glibc then
+ * locks its list of stdio streams. That can deadlock: the list's holder may be waiting for a stream
+ * whose holder is waiting for the backend. So we lock the list first. */
 #ifdef __GLIBC__
 void lock_streams(void) __asm__("_IO_list_lock");
 void unlock_streams(void) __asm__("_IO_list_unlock");
@@ -35,7 +35,8 @@ static THREAD_LOCAL struct {
     clockid_t parent;
 } forking;
 
-/* It is made from the thread's id, which libc knows without a system call. */
+/* Identifies the thread, and so tells child from parent. libc derives the clock id from the thread
+ * id without a system call. */
 static clockid_t own_clock(void)
 {
     clockid_t clock = 0;
@@ -43,7 +44,9 @@ static clockid_t own_clock(void)
     return clock;
 }
 
-/* With one thread, a held lock means that a signal handler is forking. Its holder lives on. */
+/* Resets, in the child, the state that the parent's other threads were changing. If there were
+ * none, a held lock means that a signal handler forked, and the interrupted code will release
+ * it. */
 static void repair(void)
 {
     lock_before_waiting = NULL;

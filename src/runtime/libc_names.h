@@ -1,7 +1,6 @@
-/* What code gets when it asks for libc's own allocator: an RTLD_DEEPBIND plug-in, dlsym on libc's
- * handle, or a call of __libc_malloc. That is us, so that the process has one heap. But a backend
- * that forwards to libc gets the real one, and so does everybody while we do not serve the process.
- */
+/* Stand-ins for libc's own allocator, which code can reach from an RTLD_DEEPBIND plug-in, by dlsym
+ * on libc's handle, or as __libc_malloc. They call our allocator, so that the process has one heap.
+ * They call libc's if the caller is the backend, or if libaligned is not the process's malloc. */
 #pragma once
 
 #include <stdbool.h>

@@ -46,7 +46,7 @@ struct narrow_heap_meters meters_read_narrow(void)
     return narrow;
 }
 
-/* Scripts read these two, so they have glibc's form: that of a process with one arena. */
+/* Scripts parse malloc_stats and malloc_info, so both imitate glibc's output for one arena. */
 
 void meters_print(void)
 {

@@ -1,4 +1,4 @@
-/* glibc's meters, over the heap and the backend together. */
+/* glibc's malloc statistics, summed over the heap and the backend. */
 #pragma once
 
 #include "base/standard.h"

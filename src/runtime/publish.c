@@ -9,7 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Not static, or link-time optimisation could rename it behind the note's back. */
+/* Not static: the ELF note below refers to it by name, and link-time optimisation may rename a
+ * static variable. */
 extern HIDDEN struct descriptor published_descriptor;
 __attribute__((used)) struct descriptor published_descriptor = {
     .version = DESCRIPTOR_VERSION,
@@ -20,8 +21,8 @@ __attribute__((used)) struct descriptor published_descriptor = {
     .profile = &profile_control,
 };
 
-/* C cannot express a distance that the linker works out, and a pointer would need a relocation in
- * read-only memory. */
+/* The ELF note holds the descriptor's relative address, which C cannot express. A pointer would
+ * need a relocation in read-only memory. */
 #define NOTE_OF_TYPE(type) NOTE_WITH_DIGITS(type)
 #define NOTE_WITH_DIGITS(type)                                                                     \
     ".pushsection .note.libaligned, \"a\", %note\n"                                                \
@@ -33,7 +34,7 @@ __attribute__((used)) struct descriptor published_descriptor = {
     ".popsection\n"
 __asm__(NOTE_OF_TYPE(DESCRIPTOR_NOTE_TYPE));
 
-/* Programs overwrite their environment to change their titles. */
+/* A copy, because some programs overwrite their environment to set the title that ps shows. */
 static const char *copy_of_rules(void)
 {
     static char copy[DESCRIPTOR_TEXT_MAX];

@@ -12,8 +12,8 @@ static NOINLINE void *start_and_serve(void *old, size_t size, size_t align, enum
 
 #define SERVE_SLOWLY (LIKELY(startup_is_done()) ? dispatch_serve : start_and_serve)
 
-/* If the backend fails, the slow path frees what the heap keeps, and retries. No rule matches such
- * a size, so the caller does not matter. */
+/* Passes a plain call to the backend. If that fails, the slow path releases the heap's free memory
+ * and retries. No rule matches a size that the backend serves, so the caller does not matter. */
 static NOINLINE void *pass_on(size_t size, void *old, enum entry entry)
 {
     KEEP_FRAME_POINTER();
@@ -41,7 +41,7 @@ void *standard_allocate_other(size_t size, size_t align, enum entry entry, const
     if (!fast_is_large(size, align))
         return allocate_slowly(size, align, entry, caller);
     void *block = fast_allocate_large(size, align, entry_zeroes(entry));
-    /* No rule with a library holds here, so the caller does not matter. */
+    /* The large gate is open only if no rule names a library, so the caller does not matter. */
     return LIKELY(block) ? block : allocate_slowly(size, align, entry, NULL);
 }
 

@@ -9,7 +9,8 @@
 #include "dispatch/slow.h"
 #include "modes/tracked/tracked.h"
 
-/* These take what the inline paths leave, and start the library if need be. */
+/* The out-of-line halves, for calls that the inline paths miss. They start the library if need
+ * be. */
 void *standard_allocate_other(size_t size, size_t align, enum entry entry, const void *caller);
 void *standard_resize_other(void *block, size_t size, size_t align, enum entry entry,
                             const void *caller);
@@ -76,7 +77,7 @@ ALWAYS_INLINE void *standard_realloc(void *old, size_t size)
                          : standard_resize_other(old, size, 0, ENTRY_REALLOC, RETURN_ADDRESS());
 }
 
-/* Takes any alignment. A bad one misses. */
+/* Returns NULL on a miss, which includes an alignment that is not a power of two. */
 ALWAYS_INLINE void *standard_from_cache(const struct gate *gate, size_t size, size_t align)
 {
     return LIKELY((align & (align - 1)) == 0) ? fast_allocate(gate, size, align, false) : NULL;
@@ -100,7 +101,8 @@ ALWAYS_INLINE void *standard_memalign(size_t align, size_t size, enum entry entr
     return LIKELY(block) ? block : standard_memalign_other(align, size, entry, RETURN_ADDRESS());
 }
 
-/* The size that pvalloc gives. It is an impossible one if rounding would overflow. */
+/* Rounds up to whole pages, for pvalloc. On overflow gives SIZE_MAX, so that the allocation
+ * fails. */
 static inline size_t standard_whole_pages(size_t size)
 {
     size_t page = os_page_size();
@@ -116,8 +118,8 @@ ALWAYS_INLINE size_t standard_usable_size(void *block)
     return size_classes.bytes[size_class];
 }
 
-/* Only --diagnose looks at the size that a sized free is given. A rule may have put the block in a
- * bigger class. */
+/* Only --diagnose uses the size given to a sized free. The size cannot pick the class, because a
+ * rule may have put the block in a bigger one. */
 ALWAYS_INLINE void standard_check_sized_free(void *block, struct sized_free sized)
 {
     if (UNLIKELY(settings.diagnose))

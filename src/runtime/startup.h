@@ -27,8 +27,8 @@ void startup_own_heap(void);
 /* Whether this copy has started, and serves the process. */
 bool startup_is_active(void);
 
-/* Whether this thread is inside that start-up. */
+/* Whether this thread is inside startup_run, in a copy that is not dormant. */
 bool startup_is_running(void);
 
-/* Whether it is set and not empty. This works before libc has set `environ`. */
+/* Whether the environment variable is set and not empty. Works before libc has set `environ`. */
 bool startup_has_variable(const char *name);

@@ -73,7 +73,7 @@ static bool apply(enum parameter parameter, size_t value)
     default:
         return false;
     }
-    /* Any of the three also stops glibc from raising its threshold for mapping a block. */
+    /* In glibc, setting either threshold or the pad also turns off the dynamic mmap threshold. */
     if (asked.mmap_threshold == 0)
         heap_set_mmap_threshold(GLIBC_MMAP_THRESHOLD);
     apply_keep();

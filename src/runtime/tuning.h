@@ -1,4 +1,4 @@
-/* glibc's ways to tune malloc, with what they can mean for our heap. */
+/* Maps glibc's malloc tuning parameters onto our heap. */
 #pragma once
 
 /* Applies --keep, the MALLOC_*_ variables and GLIBC_TUNABLES. */
