@@ -80,7 +80,7 @@ report_sources = src/report/buffer.c src/report/buffer.h src/report/counters.c \
 	src/report/report.h src/report/stream.c src/report/stream.h src/report/text.c \
 	src/report/tree.c src/report/tree.h
 runtime_sources = src/runtime/adapt.h src/runtime/fork.c src/runtime/fork.h \
-	src/runtime/libc_names.c src/runtime/libc_names.h src/runtime/meters.c src/runtime/meters.h \
+	src/runtime/libc_names.c src/runtime/libc_names.h src/runtime/statistics.c src/runtime/statistics.h \
 	src/runtime/publish.c src/runtime/publish.h src/runtime/standard.c src/runtime/standard.h \
 	src/runtime/startup.c src/runtime/startup.h src/runtime/tuning.c src/runtime/tuning.h
 dispatch_sources = src/dispatch/arenas.c src/dispatch/arenas.h src/dispatch/callers.c \

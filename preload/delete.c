@@ -21,7 +21,7 @@
         if (LIKELY(fast_free_small(&routing.unwrapped, block)))                                    \
             return;                                                                                \
         if (PEEK(routing.unwrapped.frees) != 0)                                                    \
-            standard_free_other(block);                                                            \
+            standard_free_miss(block);                                                             \
         else                                                                                       \
             function##_slowly arguments;                                                           \
     }

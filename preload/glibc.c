@@ -1,7 +1,7 @@
 /* glibc's meters and tuning, and the second names under which it exports its allocator. */
 #include "base/compiler.h"
 #include "runtime/libc_names.h"
-#include "runtime/meters.h"
+#include "runtime/statistics.h"
 
 /* Only glibc declares these, so each is given its symbol's name directly. */
 #define EXPORT_AS(symbol, type, parameters, call)                                                  \
@@ -12,10 +12,10 @@
     }
 
 // clang-format off
-EXPORT_AS(mallinfo2, struct heap_meters, (void), return meters_read())
-EXPORT_AS(mallinfo, struct narrow_heap_meters, (void), return meters_read_narrow())
-EXPORT_AS(malloc_stats, void, (void), meters_print())
-EXPORT_AS(malloc_info, int, (int options, FILE *file), return meters_print_xml(options, file))
+EXPORT_AS(mallinfo2, struct heap_meters, (void), return statistics_read())
+EXPORT_AS(mallinfo, struct narrow_heap_meters, (void), return statistics_read_narrow())
+EXPORT_AS(malloc_stats, void, (void), statistics_print())
+EXPORT_AS(malloc_info, int, (int options, FILE *file), return statistics_print_xml(options, file))
 EXPORT_AS(mallopt, int, (int parameter, int value), return as_libc_mallopt(parameter, value))
 
 EXPORT_AS(__libc_malloc, void *, (size_t size), return as_libc_malloc(size))

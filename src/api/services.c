@@ -16,7 +16,7 @@ static void *serve_directly(void *old, size_t size, size_t align, enum entry ent
         return standard_zeroed(size, align, false, entry, caller);
     void *block = old ? fast_resize(&routing.standard, old, size, align, false, caller)
                       : fast_allocate_if(&routing.standard, size, align, false, true, caller);
-    return LIKELY(block) ? block : standard_resize_other(old, size, align, entry, caller);
+    return LIKELY(block) ? block : standard_resize_miss(old, size, align, entry, caller);
 }
 
 /* posix_memalign is the one aligned function that every wrapper and profiler knows. */
@@ -100,7 +100,7 @@ static void *serve_by_owner(void *old, size_t size, size_t align, enum entry ent
 static void get_stats(struct aligned_stats *result, size_t size)
 {
     struct aligned_stats stats;
-    routing_note(FACT_COUNTS);
+    routing_add_facts(FACT_COUNTS);
     counters_read(&stats);
     stats.size = min_size(size, sizeof stats);
     memset(result, 0, size);

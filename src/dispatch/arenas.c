@@ -7,8 +7,8 @@ bool dispatch_add_arena_range(const struct arena_range *range, bool is_another_h
 {
     if (!ranges_add(range, is_another_handle))
         return false;
-    if (!routing_knows(FACT_HAS_ARENAS))
-        routing_note(FACT_HAS_ARENAS);
+    if (!routing_has_fact(FACT_HAS_ARENAS))
+        routing_add_facts(FACT_HAS_ARENAS);
     return true;
 }
 

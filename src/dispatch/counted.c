@@ -30,7 +30,8 @@ static NOINLINE void count(void *block, size_t size, size_t align, enum entry en
  * aligned-run --heap. */
 ALWAYS_INLINE bool may_skip_slow_path(size_t bytes)
 {
-    return !PEEK(profile_control.has_news) && (!profile_is_on() || bytes <= chance_bytes_to_mark);
+    return !PEEK(profile_control.has_request) &&
+           (!profile_is_on() || bytes <= chance_bytes_until_sample);
 }
 
 void *counted_allocate(size_t size, size_t align, enum entry entry, const void *caller)
@@ -41,8 +42,8 @@ void *counted_allocate(size_t size, size_t align, enum entry entry, const void *
     if (UNLIKELY(!block))
         return dispatch_serve(NULL, size, align, entry, caller);
     if (profile_is_on())
-        chance_bytes_to_mark -= min_size(size, chance_bytes_to_mark);
-    if (routing_knows(FACT_COUNTS))
+        chance_bytes_until_sample -= min_size(size, chance_bytes_until_sample);
+    if (routing_has_fact(FACT_COUNTS))
         count(block, size, align, entry, caller);
     return block;
 }
@@ -52,7 +53,7 @@ void *counted_resize(void *old, size_t size, size_t align, enum entry entry, con
     /* The report needs the slow path, because fast_move frees through the standard gate, which is
      * then closed. So do bigger sizes: the two paths would leave different room for growth, which
      * would bias the samples. */
-    bool may_be_quick = !routing_knows(FACT_COUNTS) && may_skip_slow_path(size) &&
+    bool may_be_quick = !routing_has_fact(FACT_COUNTS) && may_skip_slow_path(size) &&
                         size <= SMALL_MAX / 3 * 2 && (align != 0 || size >= settings.backend_below);
     void *block = may_be_quick ? fast_resize(&routing.counted, old, size, max_size(align, 1),
                                              align == 0, caller)
@@ -60,7 +61,7 @@ void *counted_resize(void *old, size_t size, size_t align, enum entry entry, con
     if (!block)
         return dispatch_serve(old, size, align, entry, caller);
     if (block != old)
-        chance_bytes_to_mark -= min_size(size, chance_bytes_to_mark);
+        chance_bytes_until_sample -= min_size(size, chance_bytes_until_sample);
     return block;
 }
 

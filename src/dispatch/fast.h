@@ -46,7 +46,7 @@ ALWAYS_INLINE const struct classes *fast_classes_at_site(const struct gate *gate
     return LIKELY(column < COLUMNS) ? &columns[column] : NULL;
 }
 
-ALWAYS_INLINE bool fast_is_backends(size_t size, bool is_plain)
+ALWAYS_INLINE bool fast_goes_to_backend(size_t size, bool is_plain)
 {
     return is_plain && size < ACQUIRE(routing.backend_below);
 }
@@ -56,7 +56,7 @@ ALWAYS_INLINE void *fast_allocate_if(const struct gate *gate, size_t size, size_
 {
     if (is_plain && LIKELY(size < PEEK(gate->plain)))
         return fast_pop_plain(size);
-    if (fast_is_backends(size, is_plain))
+    if (fast_goes_to_backend(size, is_plain))
         return NULL;
     /* A size or an alignment of 0 wraps, and so misses. */
     size_t last = (size - 1) | (align - 1);
@@ -70,11 +70,11 @@ ALWAYS_INLINE void *fast_allocate_if(const struct gate *gate, size_t size, size_
     if (classes)
         return fast_pop_by(is_plain ? &classes->plain : &classes->aligned, size, align, last,
                            LIKELY(last < SMALL_MAX));
-    if (!is_plain || size >= PEEK(gate->sampled) || size > chance_bytes_to_mark)
+    if (!is_plain || size >= PEEK(gate->sampled) || size > chance_bytes_until_sample)
         return NULL;
     void *block = fast_pop_plain(size);
     if (LIKELY(block))
-        chance_bytes_to_mark -= size;
+        chance_bytes_until_sample -= size;
     return block;
 }
 

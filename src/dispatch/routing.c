@@ -83,7 +83,7 @@ static void follow(unsigned facts)
     set_gate(&routing.counted, uses_cache && routing.counts_calls ? wide_open : 0, facts);
 }
 
-void routing_note(unsigned facts)
+void routing_add_facts(unsigned facts)
 {
     lock_acquire(&lock);
     facts |= routing.facts;
@@ -97,6 +97,6 @@ void routing_after_fork_in_child(void)
 {
     if (lock_is_held(&lock)) {
         lock = (struct lock){0};
-        routing_note(0);
+        routing_add_facts(0);
     }
 }

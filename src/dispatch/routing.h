@@ -41,7 +41,7 @@ extern HIDDEN struct routing {
     void (*free_jump)(void *block);
 
     const struct mode *_Atomic mode;
-    unsigned facts;          /* see routing_note */
+    unsigned facts;          /* see routing_add_facts */
     bool counts_calls;       /* the report or the profiler counts every allocation */
     bool ignores_callers;    /* nothing depends on who called, or through which entry point */
     bool frees_reach_heap;   /* a pointer to the start of a heap block needs no slow path */
@@ -66,13 +66,13 @@ enum routing_fact {
     FACT_HAS_SAMPLES = 1 << 7,
 };
 
-ALWAYS_INLINE bool routing_knows(enum routing_fact fact)
+ALWAYS_INLINE bool routing_has_fact(enum routing_fact fact)
 {
     return ACQUIRE(routing.facts) & fact;
 }
 
 /* Adds the facts and recomputes the gates. Pass 0 if only a setting has changed. */
-void routing_note(unsigned facts);
+void routing_add_facts(unsigned facts);
 
-/* Redoes the routing_note that another thread, if any, was running at the fork. */
+/* Redoes the routing_add_facts that another thread, if any, was running at the fork. */
 void routing_after_fork_in_child(void);

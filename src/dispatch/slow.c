@@ -27,8 +27,8 @@ static COLD void *serve_with_reserve(const struct mode *mode, void *old,
 
 static COLD void heed_profiler(void)
 {
-    if (profile_heed_tool())
-        routing_note(profile_is_on() ? FACT_HAS_SAMPLES : 0);
+    if (profile_poll_control())
+        routing_add_facts(profile_is_on() ? FACT_HAS_SAMPLES : 0);
 }
 
 static void *serve(const struct mode *mode, void *old, const struct request *request,
@@ -36,11 +36,11 @@ static void *serve(const struct mode *mode, void *old, const struct request *req
 {
     if (UNLIKELY(!mode || (old && reserve_owns(old))))
         return serve_with_reserve(mode, old, request);
-    if (UNLIKELY(PEEK(profile_control.has_news) | PEEK(profile_control.state)))
+    if (UNLIKELY(PEEK(profile_control.has_request) | PEEK(profile_control.state)))
         heed_profiler();
-    if (old && UNLIKELY(routing_knows(FACT_COUNTS)))
+    if (old && UNLIKELY(routing_has_fact(FACT_COUNTS)))
         counters_sample_huge_pages();
-    if (UNLIKELY(routing_knows(FACT_HAS_SAMPLES)))
+    if (UNLIKELY(routing_has_fact(FACT_HAS_SAMPLES)))
         return old ? sampled_reallocate(mode, old, request, caller)
                    : sampled_allocate(mode, request, caller);
     return old ? mode->reallocate(old, request) : mode->allocate(request);
@@ -61,12 +61,12 @@ void *dispatch_serve(void *old, size_t size, size_t align, enum entry entry, con
     rule_set libraries = UNLIKELY(PEEK(call_sites.mask)) ? callers_look_up(caller) : 0;
     struct request request = request_for(size, align, flags, entry, libraries);
     void *block = serve(mode, old, &request, caller);
-    if (UNLIKELY(routing_knows(FACT_COUNTS)))
+    if (UNLIKELY(routing_has_fact(FACT_COUNTS)))
         counters_add_allocation(&request, block);
     /* Update the routing before returning the first heap block, or free would pass it to the
      * backend. */
-    if (UNLIKELY(!routing_knows(FACT_HEAP_IS_USED)) && heap_is_in_use())
-        routing_note(FACT_HEAP_IS_USED);
+    if (UNLIKELY(!routing_has_fact(FACT_HEAP_IS_USED)) && heap_is_in_use())
+        routing_add_facts(FACT_HEAP_IS_USED);
     errno = block ? saved_errno : ENOMEM;
     return block;
 }
@@ -83,13 +83,13 @@ void dispatch_free(void *block)
     if (!block || dispatch_free_in_arena(block) || reserve_owns(block) || !mode)
         return;
     int saved_errno = errno;
-    if (UNLIKELY(routing_knows(FACT_COUNTS))) {
+    if (UNLIKELY(routing_has_fact(FACT_COUNTS))) {
         counters_sample_huge_pages();
         counters_add_free();
     }
     if (settings.backend_below != 0 && heap_may_decay() && !heap_owns(block))
         heap_count_backends_free();
-    if (UNLIKELY(routing_knows(FACT_HAS_SAMPLES)))
+    if (UNLIKELY(routing_has_fact(FACT_HAS_SAMPLES)))
         sampled_release(mode, block);
     else
         mode->release(block);

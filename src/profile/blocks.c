@@ -23,12 +23,12 @@ static size_t padding_in(const void *block, size_t usable, size_t size)
 
 /* Records the block as a sample and returns its address. If its free would not be seen, the block
  * is moved first, with its first `kept` bytes. */
-static void *take_sample(const struct mode *mode, void *block, size_t kept, size_t exposed,
+static void *take_sample(const struct mode *mode, void *block, size_t kept, size_t sampled_size,
                          const struct request *request, const void *caller)
 {
     size_t usable = max_size(mode->usable_size(block), request->size);
     struct sample sample = {.size = request->size,
-                            .exposed = exposed,
+                            .sampled_size = sampled_size,
                             .usable = usable,
                             .padding = padding_in(block, usable, request->size)};
     if (free_takes_slow_path(block)) {
@@ -52,7 +52,7 @@ static void *take_sample(const struct mode *mode, void *block, size_t kept, size
 
 void *sampled_allocate(const struct mode *mode, const struct request *request, const void *caller)
 {
-    if (!profile_is_on() || !chance_marks(request->size, profile_interval()))
+    if (!profile_is_on() || !chance_should_sample(request->size, profile_interval()))
         return mode->allocate(request);
     void *block = mode->allocate(request);
     return block ? take_sample(mode, block, 0, request->size, request, caller) : NULL;
@@ -102,11 +102,11 @@ void *sampled_reallocate(const struct mode *mode, void *old, const struct reques
         profile_restore(old, &earlier);
     if (!block || !profile_is_on())
         return block;
-    bool is_sampled =
-        is_new ? chance_marks(size, profile_interval()) : found && profile_counts(&earlier);
-    return is_sampled
-               ? take_sample(mode, block, size, is_new ? size : earlier.exposed, request, caller)
-               : block;
+    bool is_sampled = is_new ? chance_should_sample(size, profile_interval())
+                             : found && profile_is_current_sample(&earlier);
+    return is_sampled ? take_sample(mode, block, size, is_new ? size : earlier.sampled_size,
+                                    request, caller)
+                      : block;
 }
 
 void sampled_release(const struct mode *mode, void *block)

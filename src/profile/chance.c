@@ -3,7 +3,7 @@
 
 #include "base/libc_calls.h"
 
-THREAD_LOCAL size_t chance_bytes_to_mark;
+THREAD_LOCAL size_t chance_bytes_until_sample;
 
 /* 0 until the thread's first draw. */
 static THREAD_LOCAL uint64_t random_state;
@@ -37,17 +37,18 @@ static size_t draw_bytes(size_t interval)
     return bytes < (double)(SIZE_MAX / 2) ? (size_t)bytes : SIZE_MAX / 2;
 }
 
-bool chance_marks(size_t bytes, size_t interval)
+bool chance_should_sample(size_t bytes, size_t interval)
 {
     if (random_state == 0)
-        chance_bytes_to_mark = draw_bytes(interval);
-    bool is_marked = bytes > chance_bytes_to_mark;
-    chance_bytes_to_mark = is_marked ? draw_bytes(interval) : chance_bytes_to_mark - bytes;
+        chance_bytes_until_sample = draw_bytes(interval);
+    bool is_marked = bytes > chance_bytes_until_sample;
+    chance_bytes_until_sample =
+        is_marked ? draw_bytes(interval) : chance_bytes_until_sample - bytes;
     return is_marked;
 }
 
 /* 1 - e^-x, by a series for a small part of x. Doubling x turns a chance p into p(2 - p). */
-double chance_of_mark(size_t bytes, size_t interval)
+double chance_of_sample(size_t bytes, size_t interval)
 {
     enum { DOUBLINGS = 10, CERTAIN = 32 };
     double x = (double)bytes / (double)interval;
@@ -63,5 +64,5 @@ double chance_of_mark(size_t bytes, size_t interval)
 void chance_after_fork_in_child(void)
 {
     random_state = 0;
-    chance_bytes_to_mark = 0;
+    chance_bytes_until_sample = 0;
 }

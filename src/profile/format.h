@@ -50,8 +50,7 @@ struct profile_table {
     uint64_t samples;
     uint64_t live_bytes;
     uint64_t peak_bytes;
-    uint64_t
-        unfollowed_bytes; /* allocated while there was no room to remember another live sample */
+    uint64_t dropped_bytes; /* allocated while there was no room to remember another live sample */
     /* How much of each array is in use. A count may exceed its array's size, so readers must clamp
      * it. */
     uint32_t module_count;
@@ -86,7 +85,7 @@ enum profile_state { PROFILE_OFF, PROFILE_ON_LEASE, PROFILE_ALWAYS, PROFILE_OUT_
 
 /* The tool turns sampling on with a lease, which expires unless renewed. So sampling ends soon
  * after the tool does, even if the tool is killed. To make the library notice a change, the tool
- * sets `has_news` and zeroes the gates, which sends the next allocation to the slow path. */
+ * sets `has_request` and zeroes the gates, which sends the next allocation to the slow path. */
 struct profile_control {
     uint32_t version;
     uint32_t state;
@@ -98,7 +97,7 @@ struct profile_control {
     /* The tool writes these. */
     uint64_t lease;     /* any new number begins the counts anew */
     uint64_t lease_end; /* in milliseconds of CLOCK_REALTIME, which all namespaces share */
-    uint32_t has_news;
+    uint32_t has_request;
 };
 
 /* ---- Tables that outlive their processes ---- */

@@ -56,13 +56,13 @@ static bool lease_has_ended(void)
     return left > 10 * PROFILE_LEASE_MS;
 }
 
-bool profile_heed_tool(void)
+bool profile_poll_control(void)
 {
-    bool is_due = PEEK(profile_control.has_news) ||
+    bool is_due = PEEK(profile_control.has_request) ||
                   (PEEK(profile_control.state) == PROFILE_ON_LEASE && lease_has_ended());
     if (!is_due || !lock_try(&switching))
         return false;
-    __atomic_store_n(&profile_control.has_news, 0, __ATOMIC_SEQ_CST);
+    __atomic_store_n(&profile_control.has_request, 0, __ATOMIC_SEQ_CST);
     uint64_t lease = PEEK(profile_control.lease);
     if (profile_control.state != PROFILE_ALWAYS) {
         enum profile_state state = lease_has_ended() ? PROFILE_OFF : PROFILE_ON_LEASE;
@@ -87,11 +87,11 @@ bool profile_add(const void *block, struct sample sample, size_t align, const vo
     sample.generation = PEEK(generation);
     sample.lease = sites_lease();
     bool has_room = samples_add(block, &sample);
-    (has_room ? sites_add : sites_add_unfollowed)(&sample);
+    (has_room ? sites_add : sites_add_dropped)(&sample);
     return has_room;
 }
 
-bool profile_counts(const struct sample *sample)
+bool profile_is_current_sample(const struct sample *sample)
 {
     return sample->generation == PEEK(generation) && profile_is_on();
 }
@@ -100,7 +100,7 @@ struct sample profile_remove(const struct sample *found)
 {
     struct sample sample = *found;
     samples_remove(found);
-    if (profile_counts(&sample))
+    if (profile_is_current_sample(&sample))
         sites_subtract(&sample);
     return sample;
 }
@@ -110,15 +110,15 @@ void profile_resize(const struct sample *found, size_t size, size_t padding)
     struct sample resized = *found;
     resized.size = size;
     resized.padding = padding;
-    if (profile_counts(found))
+    if (profile_is_current_sample(found))
         sites_resize(found, &resized);
     *(struct sample *)found = resized;
 }
 
 void profile_restore(const void *block, const struct sample *sample)
 {
-    if (samples_add(block, sample) && profile_counts(sample))
-        sites_add(sample);
+    if (samples_add(block, sample) && profile_is_current_sample(sample))
+        sites_restore(sample);
 }
 
 void profile_after_fork_in_child(void)

@@ -18,7 +18,7 @@ void profile_start(void *gates, size_t gates_size);
 
 /* Handles a request from aligned-run --heap, or an expired lease. True if the gates must be
  * recomputed. */
-bool profile_heed_tool(void);
+bool profile_poll_control(void);
 
 /* The mean number of bytes between two samples. */
 size_t profile_interval(void);
@@ -35,6 +35,6 @@ void profile_restore(const void *block, const struct sample *sample);
 void profile_resize(const struct sample *found, size_t size, size_t padding);
 
 /* Whether the sample is in the present counts, and not left from an earlier lease. */
-bool profile_counts(const struct sample *sample);
+bool profile_is_current_sample(const struct sample *sample);
 
 void profile_after_fork_in_child(void);

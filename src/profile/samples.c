@@ -77,7 +77,7 @@ void samples_visit(void (*visit)(const struct sample *sample))
 {
     for (size_t i = 0; i < buckets_before(levels_used) * WAYS; i++) {
         /* Another thread may have been filling the entry in. */
-        if (entries[i].block && entries[i].sample.exposed != 0)
+        if (entries[i].block && entries[i].sample.sampled_size != 0)
             visit(&entries[i].sample);
     }
 }

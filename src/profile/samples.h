@@ -5,8 +5,8 @@
 #include "profile/format.h"
 
 struct sample {
-    size_t size;    /* that was asked for */
-    size_t exposed; /* the size that determined its probability of being sampled */
+    size_t size;         /* that was asked for */
+    size_t sampled_size; /* the size that determined its probability of being sampled */
     size_t padding;
     size_t usable;  /* what the block would hold if it were no sample */
     uint32_t shift; /* how far it lies into its heap block: see profile/blocks.h */

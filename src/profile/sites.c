@@ -156,7 +156,7 @@ struct estimate {
 
 static struct estimate estimate_from(const struct sample *sample)
 {
-    double blocks = 1 / chance_of_mark(sample->exposed, (size_t)table->interval);
+    double blocks = 1 / chance_of_sample(sample->sampled_size, (size_t)table->interval);
     return (struct estimate){{(uint64_t)(blocks * PROFILE_OBJECT_PARTS),
                               (uint64_t)(blocks * (double)sample->size),
                               (uint64_t)(blocks * (double)sample->padding)}};
@@ -198,6 +198,11 @@ void sites_subtract(const struct sample *sample)
     change_live(sample, estimate_from(sample), UINT64_MAX);
 }
 
+void sites_restore(const struct sample *sample)
+{
+    change_live(sample, estimate_from(sample), 1);
+}
+
 void sites_resize(const struct sample *earlier, const struct sample *sample)
 {
     struct estimate change = estimate_from(sample);
@@ -223,9 +228,9 @@ void sites_begin_recent(void)
     }
 }
 
-void sites_add_unfollowed(const struct sample *sample)
+void sites_add_dropped(const struct sample *sample)
 {
-    ADD(table->unfollowed_bytes, estimate_from(sample).values[VALUE_BYTES]);
+    ADD(table->dropped_bytes, estimate_from(sample).values[VALUE_BYTES]);
 }
 
 void sites_clear(void)
@@ -236,7 +241,7 @@ void sites_clear(void)
             POKE(table->sites[i].live[value], 0);
         }
     }
-    table->samples = table->live_bytes = table->peak_bytes = table->unfollowed_bytes = 0;
+    table->samples = table->live_bytes = table->peak_bytes = table->dropped_bytes = 0;
     ADD(table->peaks, 1);
 }
 

@@ -3,6 +3,7 @@
 
 void adapt_before_start(void);
 
-/* Call it once the backend is chosen. It may change the settings. Returns facts for routing_note.
+/* Call it once the backend is chosen. It may change the settings. Returns facts for
+ * routing_add_facts.
  */
 unsigned adapt_to_host(void);

@@ -93,7 +93,7 @@ static void resume_in_parent(void)
 static void resume_in_child(void)
 {
     repair();
-    if (routing_knows(FACT_COUNTS))
+    if (routing_has_fact(FACT_COUNTS))
         counters_reset();
     report_after_fork_in_child();
     if (forking.holds_streams)

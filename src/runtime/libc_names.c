@@ -2,15 +2,15 @@
 
 #include "backend/libc.h"
 #include "host/rebind.h"
-#include "runtime/meters.h"
 #include "runtime/standard.h"
 #include "runtime/startup.h"
+#include "runtime/statistics.h"
 #include "runtime/tuning.h"
 
 static bool serves_this_call(void)
 {
     /* A static program has no other malloc. */
-    return (!backend_is_running && (startup_is_active() || startup_is_running())) ||
+    return (!backend_is_running && (startup_is_active() || startup_is_in_progress())) ||
            !objects_libc()->dynamic;
 }
 
@@ -113,10 +113,10 @@ bool libc_names_redirect(void)
         {"malloc_usable_size", as_libc_usable_size},
         {"malloc_trim", as_libc_trim},
         {"mallopt", as_libc_mallopt},
-        {"mallinfo", meters_read_narrow},
-        {"mallinfo2", meters_read},
-        {"malloc_stats", meters_print},
-        {"malloc_info", meters_print_xml},
+        {"mallinfo", statistics_read_narrow},
+        {"mallinfo2", statistics_read},
+        {"malloc_stats", statistics_print},
+        {"malloc_info", statistics_print_xml},
     };
     libc_allocator();
     return rebind_definitions(objects_libc(), names, COUNT_OF(names));

@@ -34,9 +34,9 @@ static NOINLINE void *allocate_slowly(size_t size, size_t align, enum entry entr
     return SERVE_SLOWLY(NULL, size, align, entry, caller);
 }
 
-void *standard_allocate_other(size_t size, size_t align, enum entry entry, const void *caller)
+void *standard_allocate_miss(size_t size, size_t align, enum entry entry, const void *caller)
 {
-    if (fast_is_backends(size, align == 0))
+    if (fast_goes_to_backend(size, align == 0))
         return pass_on(size, NULL, entry);
     if (!fast_is_large(size, align))
         return allocate_slowly(size, align, entry, caller);
@@ -45,13 +45,13 @@ void *standard_allocate_other(size_t size, size_t align, enum entry entry, const
     return LIKELY(block) ? block : allocate_slowly(size, align, entry, NULL);
 }
 
-void *standard_resize_other(void *block, size_t size, size_t align, enum entry entry,
-                            const void *caller)
+void *standard_resize_miss(void *block, size_t size, size_t align, enum entry entry,
+                           const void *caller)
 {
     if (!block)
-        return standard_allocate_other(size, align, entry, caller);
+        return standard_allocate_miss(size, align, entry, caller);
     size_t size_class = page_map_class(block);
-    if (fast_is_backends(size, align == 0)) {
+    if (fast_goes_to_backend(size, align == 0)) {
         if (size_class == CLASS_NONE && ACQUIRE(routing.backend_free))
             return pass_on(size, block, entry);
     } else if (size_class != CLASS_NONE) {
@@ -66,7 +66,7 @@ void *standard_resize_other(void *block, size_t size, size_t align, enum entry e
 
 static NOINLINE void free_slowly(void *block, size_t size_class)
 {
-    if (UNLIKELY(routing_knows(FACT_COUNTS)) && counted_free(size_class, block))
+    if (UNLIKELY(routing_has_fact(FACT_COUNTS)) && counted_free(size_class, block))
         return;
     startup_ensure();
     dispatch_free(block);
@@ -78,7 +78,7 @@ static NOINLINE void free_large(void *block)
         free_slowly(block, CLASS_LARGE);
 }
 
-void standard_free_other(void *block)
+void standard_free_miss(void *block)
 {
     if (!block)
         return;
@@ -95,28 +95,28 @@ void standard_free_other(void *block)
 }
 
 /* Like glibc's, it leaves ENOMEM in errno too. */
-int standard_posix_memalign_other(void **result, size_t align, size_t size, const void *caller)
+int standard_posix_memalign_miss(void **result, size_t align, size_t size, const void *caller)
 {
     if (!is_power_of_two(align) || align < sizeof(void *))
         return EINVAL;
-    void *block = standard_allocate_other(size, align, ENTRY_POSIX_MEMALIGN, caller);
+    void *block = standard_allocate_miss(size, align, ENTRY_POSIX_MEMALIGN, caller);
     if (!block)
         return ENOMEM;
     *result = block;
     return 0;
 }
 
-void *standard_memalign_other(size_t align, size_t size, enum entry entry, const void *caller)
+void *standard_memalign_miss(size_t align, size_t size, enum entry entry, const void *caller)
 {
     if (align > SIZE_MAX / 2 + 1)
         return fail_with(EINVAL);
     if (UNLIKELY(!is_power_of_two(align)))
         tracked_odd_alignment = align;
-    return standard_allocate_other(size, align <= 1 ? 1 : (size_t)2 << floor_log2(align - 1), entry,
-                                   caller);
+    return standard_allocate_miss(size, align <= 1 ? 1 : (size_t)2 << floor_log2(align - 1), entry,
+                                  caller);
 }
 
-size_t standard_usable_size_other(void *block)
+size_t standard_usable_size_miss(void *block)
 {
     size_t size_class = page_map_class(block);
     if (PEEK(routing.standard.frees) != 0 && fast_is_live_small_block(size_class, block)) {

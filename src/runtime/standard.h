@@ -11,22 +11,22 @@
 
 /* The out-of-line halves, for calls that the inline paths miss. They start the library if need
  * be. */
-void *standard_allocate_other(size_t size, size_t align, enum entry entry, const void *caller);
-void *standard_resize_other(void *block, size_t size, size_t align, enum entry entry,
-                            const void *caller);
-void standard_free_other(void *block);
-int standard_posix_memalign_other(void **result, size_t align, size_t size, const void *caller);
-void *standard_memalign_other(size_t align, size_t size, enum entry entry, const void *caller);
-size_t standard_usable_size_other(void *block);
+void *standard_allocate_miss(size_t size, size_t align, enum entry entry, const void *caller);
+void *standard_resize_miss(void *block, size_t size, size_t align, enum entry entry,
+                           const void *caller);
+void standard_free_miss(void *block);
+int standard_posix_memalign_miss(void **result, size_t align, size_t size, const void *caller);
+void *standard_memalign_miss(size_t align, size_t size, enum entry entry, const void *caller);
+size_t standard_usable_size_miss(void *block);
 
 ALWAYS_INLINE void *standard_malloc(size_t size)
 {
     void *block = fast_allocate(&routing.standard, size, 1, true);
     if (LIKELY(block))
         return block;
-    if (fast_is_backends(size, true) && LIKELY(PEEK(routing.free_jump)))
+    if (fast_goes_to_backend(size, true) && LIKELY(PEEK(routing.free_jump)))
         return backend.allocate(max_size(size, MALLOC_ALIGN));
-    return standard_allocate_other(size, 0, ENTRY_MALLOC, RETURN_ADDRESS());
+    return standard_allocate_miss(size, 0, ENTRY_MALLOC, RETURN_ADDRESS());
 }
 
 ALWAYS_INLINE void standard_free(void *block)
@@ -37,7 +37,7 @@ ALWAYS_INLINE void standard_free(void *block)
     if (jump)
         jump(block);
     else
-        standard_free_other(block);
+        standard_free_miss(block);
 }
 
 /* `align` is 0 for a plain call. */
@@ -49,7 +49,7 @@ ALWAYS_INLINE void *standard_zeroed(size_t size, size_t align, bool is_plain, en
         fast_allocate_if(&routing.standard, size, is_plain ? 1 : align, is_plain, false, caller);
     if (LIKELY(block))
         return memset(block, 0, size);
-    return standard_allocate_other(size, align, entry, caller);
+    return standard_allocate_miss(size, align, entry, caller);
 }
 
 ALWAYS_INLINE void *standard_calloc(size_t count, size_t size)
@@ -67,14 +67,14 @@ ALWAYS_INLINE void *standard_realloc(void *old, size_t size)
         block = fast_allocate(&routing.standard, size, 1, true);
 #ifdef __GLIBC__
     } else if (UNLIKELY(size == 0)) {
-        standard_free_other(old);
+        standard_free_miss(old);
         return NULL;
 #endif
-    } else if (LIKELY(!fast_is_backends(size, true))) {
+    } else if (LIKELY(!fast_goes_to_backend(size, true))) {
         block = fast_resize(&routing.standard, old, size, 1, true, RETURN_ADDRESS());
     }
     return LIKELY(block) ? block
-                         : standard_resize_other(old, size, 0, ENTRY_REALLOC, RETURN_ADDRESS());
+                         : standard_resize_miss(old, size, 0, ENTRY_REALLOC, RETURN_ADDRESS());
 }
 
 /* Returns NULL on a miss, which includes an alignment that is not a power of two. */
@@ -89,7 +89,7 @@ ALWAYS_INLINE int standard_posix_memalign(void **result, size_t align, size_t si
                       ? standard_from_cache(&routing.standard, size, align)
                       : NULL;
     if (UNLIKELY(!block))
-        return standard_posix_memalign_other(result, align, size, RETURN_ADDRESS());
+        return standard_posix_memalign_miss(result, align, size, RETURN_ADDRESS());
     *result = block;
     return 0;
 }
@@ -98,7 +98,7 @@ ALWAYS_INLINE int standard_posix_memalign(void **result, size_t align, size_t si
 ALWAYS_INLINE void *standard_memalign(size_t align, size_t size, enum entry entry)
 {
     void *block = standard_from_cache(&routing.standard, size, align);
-    return LIKELY(block) ? block : standard_memalign_other(align, size, entry, RETURN_ADDRESS());
+    return LIKELY(block) ? block : standard_memalign_miss(align, size, entry, RETURN_ADDRESS());
 }
 
 /* Rounds up to whole pages, for pvalloc. On overflow gives SIZE_MAX, so that the allocation
@@ -113,7 +113,7 @@ ALWAYS_INLINE size_t standard_usable_size(void *block)
 {
     size_t size_class = page_map_class(block);
     if (UNLIKELY(size_class < CLASS_FIRST || !PEEK(routing.classes_give_sizes)))
-        return standard_usable_size_other(block);
+        return standard_usable_size_miss(block);
     UNPOISON(block, size_classes.bytes[size_class]);
     return size_classes.bytes[size_class];
 }

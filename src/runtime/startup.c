@@ -88,8 +88,8 @@ static void start_active(void)
     callers_start();
     profile_start(&routing, offsetof(struct routing, backend_free));
     tuning_start();
-    routing_note(FACT_STARTED | facts | (settings.report ? FACT_COUNTS : 0) |
-                 (profile_is_on() ? FACT_HAS_SAMPLES : 0));
+    routing_add_facts(FACT_STARTED | facts | (settings.report ? FACT_COUNTS : 0) |
+                      (profile_is_on() ? FACT_HAS_SAMPLES : 0));
     publish_serving();
 
     /* These may allocate. */
@@ -105,7 +105,7 @@ static void start_dormant(void)
     settings.passthrough = true;
     settings.backend_below = SIZE_MAX;
     backend_select_process();
-    routing_note(FACT_STARTED);
+    routing_add_facts(FACT_STARTED);
     publish_dormant();
 }
 
@@ -144,7 +144,7 @@ static void start_own_heap(void)
     tuning_start();
     fork_register_handlers();
     callers_start();
-    routing_note(FACT_HAS_OWN_HEAP);
+    routing_add_facts(FACT_HAS_OWN_HEAP);
 }
 
 void startup_own_heap(void)
@@ -153,7 +153,7 @@ void startup_own_heap(void)
     pthread_once(&once, start_own_heap);
 }
 
-bool startup_is_running(void)
+bool startup_is_in_progress(void)
 {
     return starting && !dormant;
 }

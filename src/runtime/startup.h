@@ -28,7 +28,7 @@ void startup_own_heap(void);
 bool startup_is_active(void);
 
 /* Whether this thread is inside startup_run, in a copy that is not dormant. */
-bool startup_is_running(void);
+bool startup_is_in_progress(void);
 
 /* Whether the environment variable is set and not empty. Works before libc has set `environ`. */
 bool startup_has_variable(const char *name);

@@ -64,7 +64,7 @@ static bool apply(enum parameter parameter, size_t value)
         return true;
     case PERTURB:
         POKE(perturb_byte, (unsigned char)value);
-        routing_note(0);
+        routing_add_facts(0);
         return true;
     case ARENA_MAX:
         if (value > 0)

@@ -23,7 +23,7 @@ static void choose_rules(struct dice *dice)
     REQUIRE(*text == '\0' || !config_set(&settings, SETTING_MIN_ALIGN, text));
     settings.backend_below = backend.serves_plain_calls ? config_plain_limit(&settings) : 0;
     callers_start();
-    routing_note(0);
+    routing_add_facts(0);
     shadow_expect_settings(text, settings.exact);
 }
 

@@ -74,10 +74,10 @@ static struct lease find_control(const struct remote *remote)
 static bool tell_process(const struct lease *lease)
 {
     static const char zeros[4 * KIB];
-    return WRITE(lease, has_news, 1) &&
+    return WRITE(lease, has_request, 1) &&
            remote_write(lease->remote, (uintptr_t)lease->control.gates, zeros,
                         lease->control.gates_size) &&
-           WRITE(lease, has_news, 1);
+           WRITE(lease, has_request, 1);
 }
 
 static bool is_sampling_for_us(const struct lease *lease)

@@ -28,10 +28,10 @@ static void explain_gaps(void)
     if (unattributed > 0)
         say("%s is unattributed: the table of call stacks or of files was full",
             size_in_units(unattributed).text);
-    if (snapshot.table->unfollowed_bytes > 0)
+    if (snapshot.table->dropped_bytes > 0)
         say("%s of allocations are unattributed and left out: the table of live samples was full; "
             "use a bigger --profile=SIZE",
-            size_in_units(snapshot.table->unfollowed_bytes).text);
+            size_in_units(snapshot.table->dropped_bytes).text);
     places_explain_missing_names(&snapshot);
 }
 

@@ -1,4 +1,4 @@
-#include "runtime/meters.h"
+#include "runtime/statistics.h"
 
 #include "backend/libc.h"
 #include "heap/heap.h"
@@ -14,7 +14,7 @@ static bool libc_answers(void)
                                         (settings.passthrough && backend.maps_big_blocks));
 }
 
-struct heap_meters meters_read(void)
+struct heap_meters statistics_read(void)
 {
     if (libc_answers())
         return libc_allocator()->meters();
@@ -33,9 +33,9 @@ struct heap_meters meters_read(void)
                                 .trimmable = heap.kept};
 }
 
-struct narrow_heap_meters meters_read_narrow(void)
+struct narrow_heap_meters statistics_read_narrow(void)
 {
-    struct heap_meters wide = meters_read();
+    struct heap_meters wide = statistics_read();
     size_t from[sizeof wide / sizeof(size_t)];
     int to[COUNT_OF(from)];
     memcpy(from, &wide, sizeof from);
@@ -48,7 +48,7 @@ struct narrow_heap_meters meters_read_narrow(void)
 
 /* Scripts parse malloc_stats and malloc_info, so both imitate glibc's output for one arena. */
 
-void meters_print(void)
+void statistics_print(void)
 {
     if (libc_answers()) {
         libc_allocator()->print_meters();
@@ -56,7 +56,7 @@ void meters_print(void)
     }
     int cancel_state = 0;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    struct heap_meters meters = meters_read();
+    struct heap_meters meters = statistics_read();
     static const char *const headings[] = {"Arena 0", "Total (incl. mmap)"};
     for (size_t i = 0; i < COUNT_OF(headings); i++)
         fprintf(stderr, "%s:\nsystem bytes     = %10zu\nin use bytes     = %10zu\n", headings[i],
@@ -78,13 +78,13 @@ static void print_xml_totals(FILE *file, struct heap_meters meters, bool with_mm
         fprintf(file, "<%s size=\"%zu\"/>\n", elements[i], meters.arena);
 }
 
-int meters_print_xml(int options, FILE *file)
+int statistics_print_xml(int options, FILE *file)
 {
     if (libc_answers())
         return libc_allocator()->print_xml(options, file);
     if (options != 0)
         return EINVAL;
-    struct heap_meters meters = meters_read();
+    struct heap_meters meters = statistics_read();
     fputs("<malloc version=\"1\">\n<heap nr=\"0\">\n<sizes>\n</sizes>\n", file);
     print_xml_totals(file, meters, false);
     fputs("</heap>\n", file);
