@@ -110,7 +110,7 @@ bool operator!=(const allocator<T, Align> & /*a*/, const allocator<U, Align> & /
 namespace detail
 {
 
-// Through a pointer to a base class, the block may start earlier than the object.
+// A pointer to a base class may point into the middle of the block, so find the block's start.
 template <typename T>
 void *block_of(T *object, std::true_type /*polymorphic*/) noexcept
 {
@@ -241,8 +241,9 @@ std::shared_ptr<T> make_shared(Arguments &&...arguments)
         aligned::make_unique<T, Align>(std::forward<Arguments>(arguments)...));
 }
 
-// For standard containers in an arena, which must outlive them. They hold plain pointers, so other
-// processes cannot use them. The new-handler is not called: it cannot give an arena more room.
+// Puts a standard container's memory in an arena, which must outlive the container. Containers hold
+// plain pointers, so other processes cannot use them. The new-handler is not called: it cannot give
+// an arena more room.
 template <typename T, std::size_t Align = 64>
 class arena_allocator
 {

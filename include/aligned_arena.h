@@ -50,7 +50,7 @@ aligned_arena *aligned_arena_attach(void *memory, size_t size);
 /* Makes an arena that gets memory as needed through the callbacks in `*source`, which is copied.
  * Destroying the arena releases that memory.
  *
- * Returns NULL with errno EINVAL for a bad source, or ENOMEM if that gives nothing. */
+ * Returns NULL with errno EINVAL for a bad source, or ENOMEM if the source gives no memory. */
 aligned_arena *aligned_arena_from(const struct aligned_source *source);
 
 /* Sources of pages that are locked in memory, and of huge pages: reserved ones if there are any,
@@ -61,9 +61,11 @@ const struct aligned_source *aligned_source_huge_pages(void);
 /* libaligned's own heap, even where libaligned is not the process's malloc. Never NULL. */
 aligned_arena *aligned_arena_main(void);
 
-/* Gives an arena more memory, which stays the caller's to release after aligned_arena_destroy.
+/* Gives an arena more memory. The caller still owns it, and may release it after
+ * aligned_arena_destroy.
  *
- * EINVAL for a shared arena or the main one, less than 128 bytes, or memory that it has already. */
+ * Returns EINVAL if the arena is shared or is the main one, if `size` is below 128, or if the arena
+ * already has that memory. */
 int aligned_arena_add(aligned_arena *arena, void *memory, size_t size);
 
 /* Ends the arena and all its blocks. For a shared arena, it closes only this process's handle. Does
@@ -88,8 +90,8 @@ void *aligned_arena_realloc(aligned_arena *arena, void *ptr, size_t align, size_
 /* Keeps errno, and does nothing for NULL. Aborts if `ptr` is not a live block of this arena.
  *
  * aligned_free takes a block of any arena too. So do free and realloc, wherever libaligned is the
- * process's malloc, which it is not under valgrind or a sanitizer. The same goes for blocks from
- * malloc_addblock's memory. */
+ * process's malloc. (Under valgrind or a sanitizer, it is not.) Blocks from malloc_addblock's
+ * memory count as arena blocks here. */
 void aligned_arena_free(aligned_arena *arena, void *ptr);
 
 /* Later releases only add members at the end. Blocks count with their usable sizes. */
@@ -108,9 +110,9 @@ struct aligned_arena_stats {
  * EINVAL if stats is NULL or size is below 8; ENOTSUP for the main arena. */
 int aligned_arena_get_stats(aligned_arena *arena, struct aligned_arena_stats *stats, size_t size);
 
-/* From the first call on, the functions and macros of aligned_malloc.h draw only from the blocks
- * added, as in Embedded Artistry's libmemory. Plain malloc is not affected. Memory that a shared
- * library adds is used only for that library's allocations. */
+/* Once this has been called, the functions and macros of aligned_malloc.h allocate only from the
+ * memory that it added, as in Embedded Artistry's libmemory. Plain malloc is not affected. Memory
+ * that a shared library adds is used only for that library's allocations. */
 #ifndef ALIGNED_DECLARED_ADDBLOCK
 #define ALIGNED_DECLARED_ADDBLOCK
 void malloc_addblock(void *memory, size_t size);

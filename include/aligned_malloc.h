@@ -63,9 +63,9 @@ void *aligned_realloc(void *ptr, size_t align, size_t size)
 /* Frees a block from any allocation function or arena, and keeps errno. NULL does nothing. */
 void aligned_free(void *ptr) ALIGNED_SYMBOL("libaligned_free");
 
-/* From the first call on, the functions and macros of this header draw only from the blocks added,
- * as in Embedded Artistry's libmemory. Plain malloc is not affected. Memory that a shared library
- * adds is used only for that library's allocations. */
+/* Once this has been called, the functions and macros of this header allocate only from the memory
+ * that it added, as in Embedded Artistry's libmemory. Plain malloc is not affected. Memory that a
+ * shared library adds is used only for that library's allocations. */
 #ifndef ALIGNED_DECLARED_ADDBLOCK
 #define ALIGNED_DECLARED_ADDBLOCK
 void malloc_addblock(void *memory, size_t size);
@@ -89,7 +89,7 @@ struct aligned_rule_scope {
     uint64_t offset;
     uint64_t max_size;      /* UINT64_MAX if it has none */
     const char *library;    /* empty if it has none */
-    uint64_t library_calls; /* of any size; 0 if that library never allocated */
+    uint64_t library_calls; /* that library's calls, of any size; 0 if it never allocated */
 };
 
 /* The counters that aligned-run --report prints. Later releases only add members at the end. */
