@@ -76,7 +76,7 @@ WRAPS(void, backend_select, (const char *name))
         backend_select_process();
         backend.serves_plain_calls = strcmp(name, "jemalloc") == 0;
         backend.is_anonymous = true;
-        backend.is_only_borrowed = false;
+        backend.gives_no_regions = false;
         backend.maps_big_blocks = !backend.serves_plain_calls;
     } else {
         real_backend_select(name);

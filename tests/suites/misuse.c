@@ -154,6 +154,5 @@ START_TEST(a_write_after_free_does_not_steer_the_heap)
         EXPECT(ALIGNED(malloc(64), 64) != target);
 }
 
-SUITE(misuse, a_double_free_aborts, a_stale_mark_is_no_double_free,
-       freed_blocks_hold_no_pointers,
+SUITE(misuse, a_double_free_aborts, a_stale_mark_is_no_double_free, freed_blocks_hold_no_pointers,
       a_write_after_free_does_not_steer_the_heap)

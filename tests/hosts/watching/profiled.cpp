@@ -25,7 +25,8 @@ __attribute__((noinline)) void hold_wide()
         last = new Wide;
 }
 
-template <int Length> __attribute__((noinline)) void hold_strings()
+template <int Length>
+__attribute__((noinline)) void hold_strings()
 {
     for (int i = 0; i < (16 << 20) / Length; i++)
         last = &(new std::string)->append(Length, 'x');
