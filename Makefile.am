@@ -194,13 +194,13 @@ endif
 # ---- The tools ----
 
 tool_sources = $(shared_sources) src/tools/handover.h src/tools/common/fail.c \
-	src/tools/common/fail.h
+	src/tools/common/fail.h src/tools/common/draft.c src/tools/common/draft.h \
+	src/tools/common/proc.c src/tools/common/proc.h
 remote_sources = src/tools/common/children.c src/tools/common/children.h \
 	src/tools/common/sums.c src/tools/common/sums.h \
 	src/tools/common/copies.c src/tools/common/copies.h src/tools/common/remote.c \
 	src/tools/common/remote.h
-frames_sources = src/tools/common/draft.c src/tools/common/draft.h src/tools/common/frames.c \
-	src/tools/common/frames.h
+frames_sources = src/tools/common/frames.c src/tools/common/frames.h
 run_sources = src/tools/run/backend_file.c src/tools/run/backend_file.h \
 	src/tools/run/call_filter.c src/tools/run/call_filter.h src/tools/run/heap_profile.c \
 	src/tools/run/heap_profile.h src/tools/run/inject.c src/tools/run/inject.h \

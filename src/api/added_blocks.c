@@ -73,7 +73,7 @@ static const char *why_refused(const void *memory, size_t size, int error)
 
 static bool is_in_program(const void *owner)
 {
-    struct object program = objects_program();
+    struct object program = objects_first(object_is_program);
     return !program.dynamic || object_holds(&program, owner);
 }
 

@@ -2,6 +2,7 @@
 #include "arena/annotate.h"
 #include "arena/locking.h"
 #include "arena/quick.h"
+#include "base/fail.h"
 #include "base/message.h"
 
 #include <errno.h>
@@ -75,20 +76,14 @@ ALWAYS_INLINE struct tlsf_block *live_block(struct aligned_arena *arena, enum ar
 
 /* ---- Without it ---- */
 
-static COLD void *fail(int error)
-{
-    errno = error;
-    return NULL;
-}
-
 void *arena_allocate(struct aligned_arena *arena, size_t align, size_t size)
 {
     if (UNLIKELY(!arena_could_ever_serve(align, size)))
-        return fail(ENOMEM);
+        return fail_with(ENOMEM);
     size_t padded = tlsf_size_for(size, align);
     enum arena_hold hold = arena_lock(arena);
     if (UNLIKELY(hold == HOLD_FAILED))
-        return fail(ENOTRECOVERABLE);
+        return fail_with(ENOTRECOVERABLE);
     struct tlsf_block *block = quick_pop(arena->quick, padded / TLSF_HEADER, align);
     if (LIKELY(block))
         block->seal = tlsf_seal_for(&arena->tlsf, block);
@@ -103,7 +98,7 @@ void *arena_allocate(struct aligned_arena *arena, size_t align, size_t size)
     arena_unlock(arena, hold);
     if (LIKELY(block))
         return tlsf_data(block);
-    return arena_can_grow(arena) ? NULL : fail(ENOMEM);
+    return arena_can_grow(arena) ? NULL : fail_with(ENOMEM);
 }
 
 void arena_free(struct aligned_arena *arena, void *block)

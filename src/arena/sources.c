@@ -41,15 +41,12 @@ static void *obtain_locked(void *unused, size_t size)
 static void *map_transparent_huge_pages(size_t size)
 {
     size_t page = kernel_huge_page_size();
-    char *memory = page ? map(size + page, 0) : NULL;
-    if (!memory)
-        return NULL;
-    char *start = align_pointer(memory, page);
-    if (start != memory)
-        os_unmap(memory, (size_t)(start - memory));
-    os_unmap(start + size, (size_t)(memory + page - start));
-    madvise(start, size, MADV_HUGEPAGE);
-    return start;
+    void *memory = page ? os_map_aligned(size, page) : NULL;
+    if (memory)
+        os_advise_huge_pages(memory, size, true);
+    else
+        errno = ENOMEM;
+    return memory;
 }
 
 static void *obtain_huge_pages(void *unused, size_t size)

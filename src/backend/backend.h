@@ -1,6 +1,5 @@
 /* The allocator underneath. It supplies the memory that the heap cuts up, and may serve plain
- * calls.
- */
+ * calls. */
 #pragma once
 
 #include "base/compiler.h"
@@ -18,8 +17,9 @@ struct backend_usage {
 /* Callers ask for at least MALLOC_ALIGN bytes, so that every backend aligns to that, and set errno
  * themselves on failure. `release` and `resize` accept NULL, and `release` keeps errno. */
 struct backend {
-    void *(*allocate)(size_t size);
     void (*release)(void *block);
+    /* These two are NULL only in the kernel backend. */
+    void *(*allocate)(size_t size);
     void *(*allocate_zeroed)(size_t count, size_t size);
 
     /* Any of these may be NULL. */
@@ -40,8 +40,9 @@ struct backend {
     bool is_anonymous;
     /* While it serves only the heap, each big block is a mapping of its own. */
     bool maps_big_blocks;
-    /* It is not ours to tune or to fill, so the heap maps its memory from the kernel. */
-    bool is_only_borrowed;
+    /* The heap must map its memory from the kernel, because there is no allocator, or because it
+     * belongs to the host. */
+    bool gives_no_regions;
     /* It is a heap profiler, which must see every block. */
     bool records_calls;
     const char *name;

@@ -84,17 +84,11 @@ static void start(bool serves_only_the_heap)
     dallocx(mallocx(1, 0), 0);
 }
 
-static bool is_jemalloc(const struct object *object, void *unused)
-{
-    (void)unused;
-    return object_symbol(object, "mallocx", NULL) != NULL;
-}
-
 bool backend_load_jemalloc(struct backend *table)
 {
     if (!mallocx || !rallocx || !sallocx || !dallocx || !mallctl)
         return false;
-    struct object library = objects_find(is_jemalloc, NULL);
+    struct object library = objects_definer_of("mallocx");
     /* Its malloc and free are faster than mallocx and dallocx, but a build may have renamed them.
      */
     void *plain_malloc = object_function(&library, "malloc");

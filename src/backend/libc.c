@@ -5,26 +5,29 @@
 
 #include <limits.h>
 
-static struct libc_allocator libc;
+static struct allocator libc;
 
-static void *find(const char *name)
+struct allocator allocator_in(const struct object *library)
 {
-    return object_function(objects_libc(), name);
+    return (struct allocator){
+        .allocate = object_function(library, "malloc"),
+        .release = object_function(library, "free"),
+        .allocate_zeroed = object_function(library, "calloc"),
+        .resize = object_function(library, "realloc"),
+        .allocate_aligned = object_function(library, "memalign"),
+        .usable_size = object_function(library, "malloc_usable_size"),
+        .store_aligned = object_function(library, "posix_memalign"),
+        .aligned_alloc = object_function(library, "aligned_alloc"),
+        .trim = object_function(library, "malloc_trim"),
+        .tune = object_function(library, "mallopt"),
+        .meters = object_function(library, "mallinfo2"),
+        .narrow_meters = object_function(library, "mallinfo"),
+        .print_meters = object_function(library, "malloc_stats"),
+        .print_xml = object_function(library, "malloc_info"),
+    };
 }
 
 #ifdef __GLIBC__
-
-static void find_extras(void)
-{
-    libc.allocate_zeroed = find("calloc");
-    libc.allocate_aligned = find("memalign");
-    libc.store_aligned = find("posix_memalign");
-    libc.trim = find("malloc_trim");
-    libc.tune = find("mallopt");
-    libc.meters = find("mallinfo2");
-    libc.print_meters = find("malloc_stats");
-    libc.print_xml = find("malloc_info");
-}
 
 /* Left alone, glibc raises its threshold for mapping a block once it has freed such a block. It
  * would then cut our regions from its own heaps, where they can neither go back nor be remapped. */
@@ -47,13 +50,6 @@ static void *allocate_zeroed(size_t count, size_t size)
     return block && os_zero(block, count * size) ? block : NULL;
 }
 
-/* musl's calloc and memalign call the replaceable malloc and aligned_alloc, which are ours. */
-static void find_extras(void)
-{
-    libc.allocate_zeroed = allocate_zeroed;
-    libc.allocate_aligned = find("aligned_alloc");
-}
-
 static void start(bool serves_only_the_heap)
 {
     (void)serves_only_the_heap;
@@ -61,15 +57,16 @@ static void start(bool serves_only_the_heap)
 
 #endif
 
-const struct libc_allocator *libc_allocator(void)
+const struct allocator *libc_allocator(void)
 {
     static atomic_bool is_known;
     if (!is_known) {
-        libc.allocate = find("malloc");
-        libc.release = find("free");
-        libc.resize = find("realloc");
-        libc.usable_size = find("malloc_usable_size");
-        find_extras();
+        libc = allocator_in(objects_libc());
+#ifndef __GLIBC__
+        /* musl's calloc and memalign call malloc and aligned_alloc by name, and so reach ours. */
+        libc.allocate_zeroed = allocate_zeroed;
+        libc.allocate_aligned = libc.aligned_alloc;
+#endif
         is_known = true;
     }
     return &libc;

@@ -6,19 +6,7 @@
 #include <errno.h>
 #include <string.h>
 
-static struct {
-    void *(*allocate)(size_t size);
-    void (*release)(void *block);
-    void *(*allocate_zeroed)(size_t count, size_t size);
-    void *(*resize)(void *block, size_t size);
-    size_t (*usable_size)(void *block);
-    int (*trim)(size_t pad);
-    struct heap_meters (*meters)(void);
-    struct narrow_heap_meters (*narrow_meters)(void);
-    void *(*by_memalign)(size_t align, size_t size);
-    int (*by_posix_memalign)(void **result, size_t align, size_t size);
-    void *(*by_aligned_alloc)(size_t align, size_t size);
-} next;
+static struct allocator next;
 
 #define RUNNING(call)                                                                              \
     ({                                                                                             \
@@ -70,12 +58,12 @@ static void *allocate_aligned(size_t align, size_t size)
     static THREAD_LOCAL unsigned depth;
     unsigned skipped = depth++;
     void *block = NULL;
-    if (next.by_memalign && skipped-- == 0)
-        block = RUNNING(next.by_memalign(align, size));
-    else if (next.by_posix_memalign && skipped-- == 0)
-        RUNNING(next.by_posix_memalign(&block, align, size));
-    else if (next.by_aligned_alloc && skipped == 0)
-        block = RUNNING(next.by_aligned_alloc(align, round_up(size, align)));
+    if (next.allocate_aligned && skipped-- == 0)
+        block = RUNNING(next.allocate_aligned(align, size));
+    else if (next.store_aligned && skipped-- == 0)
+        RUNNING(next.store_aligned(&block, align, size));
+    else if (next.aligned_alloc && skipped == 0)
+        block = RUNNING(next.aligned_alloc(align, round_up(size, align)));
     depth--;
     return block;
 }
@@ -115,25 +103,10 @@ static bool is_a_way_to_libc(const char *name, const void *unused)
     return false;
 }
 
-static void find_functions(const struct object *library)
-{
-    next.allocate = object_function(library, "malloc");
-    next.release = object_function(library, "free");
-    next.allocate_zeroed = object_function(library, "calloc");
-    next.resize = object_function(library, "realloc");
-    next.usable_size = object_function(library, "malloc_usable_size");
-    next.trim = object_function(library, "malloc_trim");
-    next.meters = object_function(library, "mallinfo2");
-    next.narrow_meters = object_function(library, "mallinfo");
-    next.by_memalign = object_function(library, "memalign");
-    next.by_posix_memalign = object_function(library, "posix_memalign");
-    next.by_aligned_alloc = object_function(library, "aligned_alloc");
-}
-
 /* Without us, the program would get libc's version of whatever a wrapper does not define. */
 static void complete_from_libc(struct backend *table)
 {
-    const struct libc_allocator *libc = libc_allocator();
+    const struct allocator *libc = libc_allocator();
     table->allocate_aligned =
         table->allocate_aligned ? table->allocate_aligned : libc->allocate_aligned;
     table->usable_size = table->usable_size ? table->usable_size : libc->usable_size;
@@ -150,8 +123,8 @@ bool backend_load_next(struct backend *table)
         table->name = "jemalloc";
         return true;
     }
-    find_functions(&library);
-    bool has_aligned = next.by_memalign || next.by_posix_memalign || next.by_aligned_alloc;
+    next = allocator_in(&library);
+    bool has_aligned = next.allocate_aligned || next.store_aligned || next.aligned_alloc;
     *table = (struct backend){
         .allocate = allocate,
         .allocate_zeroed = allocate_zeroed,

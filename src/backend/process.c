@@ -46,7 +46,7 @@ void backend_select_process(void)
         .resize = FIND(realloc),
         .usable_size = FIND(malloc_usable_size),
         .serves_plain_calls = true,
-        .is_only_borrowed = true,
+        .gives_no_regions = true,
         .name = "process",
     };
 }

@@ -72,6 +72,7 @@ struct gauge_table {
 struct gauge_result {
     size_t live;
     size_t kept;
+    size_t held;
 };
 
 /* Other threads move blocks while the sums are made, so they may not quite agree. */
@@ -81,5 +82,5 @@ static inline struct gauge_result gauges_reconcile(const size_t sums[GAUGE_COUNT
     size_t cached = sums[GAUGE_CACHED];
     size_t held = sums[GAUGE_HELD];
     size_t live = out > PTRDIFF_MAX ? 0 : min_size(out - min_size(out, cached), held);
-    return (struct gauge_result){live, min_size(cached + sums[GAUGE_IDLE], held - live)};
+    return (struct gauge_result){live, min_size(cached + sums[GAUGE_IDLE], held - live), held};
 }

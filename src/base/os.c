@@ -168,7 +168,5 @@ bool os_zero(void *start, size_t size)
 
 uint64_t os_milliseconds(void)
 {
-    struct timespec now = {0, 0};
-    libc_calls.clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-    return (uint64_t)now.tv_sec * 1000U + (uint32_t)now.tv_nsec / 1000000U;
+    return clock_milliseconds(CLOCK_MONOTONIC_COARSE);
 }

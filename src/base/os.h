@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/compiler.h"
+#include "base/libc_calls.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -68,6 +69,13 @@ void os_reset_settings(void *start, size_t size);
 /* Zeroes any range of private anonymous memory, without making a big one resident. False if its
  * pages were lost. */
 bool os_zero(void *start, size_t size);
+
+static inline uint64_t clock_milliseconds(clockid_t clock)
+{
+    struct timespec now = {0, 0};
+    libc_calls.clock_gettime(clock, &now);
+    return (uint64_t)now.tv_sec * 1000U + (uint32_t)now.tv_nsec / 1000000U;
+}
 
 /* A cheap monotonic clock. */
 uint64_t os_milliseconds(void);

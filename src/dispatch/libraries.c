@@ -55,9 +55,8 @@ static rule_set rules_of(const struct object *object)
     return named;
 }
 
-static bool learn(const struct object *object, void *unused)
+static bool learn(const struct object *object)
 {
-    (void)unused;
     rules_of(object);
     return false;
 }
@@ -65,7 +64,7 @@ static bool learn(const struct object *object, void *unused)
 void libraries_learn_names(void)
 {
     if (loader_can_be_locked())
-        objects_find(learn, NULL);
+        objects_first(learn);
 }
 
 void libraries_start(void)

@@ -73,8 +73,7 @@ struct heap_usage heap_usage(void)
                                 [GAUGE_IDLE] = excess_over(totals.resident, totals.handed_out),
                                 [GAUGE_HELD] = regions_held()};
     struct gauge_result result = gauges_reconcile(sums);
-    return (struct heap_usage){result.live, result.kept, sums[GAUGE_HELD],
-                               regions_held_from_backend()};
+    return (struct heap_usage){result.live, result.kept, result.held, regions_held_from_backend()};
 }
 
 static const struct gauge_term *const terms[] = {

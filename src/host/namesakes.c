@@ -62,7 +62,8 @@ void *namesake_search(struct shared_name *name, const void *caller)
 {
     unsigned rebindings = name->rebindings;
     int saved_errno = errno;
-    struct search search = {.name = name, .caller = caller, .this_copy = objects_this_copy()};
+    struct search search = {
+        .name = name, .caller = caller, .this_copy = objects_first(object_is_this_copy)};
     if (objects_find(is_namesake, &search).dynamic)
         objects_find(rebind_in, &search);
     errno = saved_errno;

@@ -31,9 +31,8 @@ enum position host_position(void)
 extern EXPORT char sanitizers_size[] __asm__("__sanitizer_get_allocated_size")
     __attribute__((weak));
 
-static bool is_valgrinds_malloc(const struct object *object, void *unused)
+static bool is_valgrinds_malloc(const struct object *object)
 {
-    (void)unused;
     return strstr(object->path, "/vgpreload_") && !strstr(object->path, "/vgpreload_core-");
 }
 
@@ -44,20 +43,14 @@ bool host_has_sanitizer(void)
 
 bool host_has_checker(void)
 {
-    return host_has_sanitizer() || objects_find(is_valgrinds_malloc, NULL).dynamic;
-}
-
-static bool defines_malloc(const struct object *object, void *unused)
-{
-    (void)unused;
-    return object_symbol(object, "malloc", NULL) != NULL;
+    return host_has_sanitizer() || objects_first(is_valgrinds_malloc).dynamic;
 }
 
 /* A library that imports dlsym and does not define malloc_usable_size is taken for a wrapper, such
  * as a profiler, that forwards to the next malloc. */
 struct object host_allocator_in_front(void)
 {
-    struct object first = objects_find(defines_malloc, NULL);
+    struct object first = objects_definer_of("malloc");
     if (!first.dynamic || object_contains_libaligned(&first) ||
         object_imports(&first, "__libc_malloc"))
         return (struct object){0};

@@ -75,17 +75,16 @@ static bool is_operator(const char *name, const void *unused)
     return strncmp(name, "_Zn", 3) == 0 || strncmp(name, "_Zd", 3) == 0;
 }
 
-static bool uses_operators(const struct object *object, void *unused)
+static bool uses_operators(const struct object *object)
 {
-    (void)unused;
     return !object_is_libaligned(object) && object_imports_any(object, is_operator, NULL);
 }
 
 void operators_withdraw_if_unused(void)
 {
     look_once();
-    if (found.is_defined_by_others || objects_find(uses_operators, NULL).dynamic)
+    if (found.is_defined_by_others || objects_first(uses_operators).dynamic)
         return;
-    struct object this_copy = objects_this_copy();
+    struct object this_copy = objects_first(object_is_this_copy);
     rebind_definitions(&this_copy, forms, OPERATOR_FORMS);
 }

@@ -125,7 +125,7 @@ bool private_api_is_imported(void)
 {
     if (!backend.library.dynamic)
         return false;
-    struct object this_copy = objects_this_copy();
+    struct object this_copy = objects_first(object_is_this_copy);
     return objects_find(imports_private_api, &this_copy).dynamic != NULL;
 }
 
@@ -139,9 +139,8 @@ static bool is_guarded(const char *name, const void *unused)
     return false;
 }
 
-static bool fails_to_rebind(const struct object *object, void *unused)
+static bool fails_to_rebind(const struct object *object)
 {
-    (void)unused;
     return is_user(object) && object_imports_any(object, is_guarded, NULL) &&
            rebind_references(object, &backend.library, guards, COUNT_OF(guards)) == REBIND_REFUSED;
 }
@@ -182,7 +181,7 @@ void private_api_guard(void)
     real.resize_in_place = object_function(&backend.library, "xallocx");
     if (!real.release || !real.usable_size || !real.resize)
         return;
-    struct object refused = objects_find(fails_to_rebind, NULL);
+    struct object refused = objects_first(fails_to_rebind);
     if (refused.dynamic)
         message_warn("the system does not let us guard calls of %s's own functions; if the program "
                      "crashes in one, run it without libaligned",

@@ -24,7 +24,7 @@ void sudden_exit_watch(void)
     libc_exit = object_function(libc, "_exit");
     if (!libc_exit)
         return;
-    struct object program = objects_program();
+    struct object program = objects_first(object_is_program);
     rebind_references(&program, libc, names, COUNT_OF(names));
     rebind_definitions(libc, names, COUNT_OF(names));
 }

@@ -1,8 +1,8 @@
 #include "profile/profile.h"
 
-#include "base/libc_calls.h"
 #include "base/lock.h"
 #include "base/message.h"
+#include "base/os.h"
 #include "config/config.h"
 #include "profile/sites.h"
 #include "profile/storage.h"
@@ -47,10 +47,7 @@ void profile_start(void *gates, size_t gates_size)
 
 static bool lease_has_ended(void)
 {
-    struct timespec now = {0, 0};
-    libc_calls.clock_gettime(CLOCK_REALTIME_COARSE, &now);
-    uint64_t left = PEEK(profile_control.lease_end) -
-                    ((uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000);
+    uint64_t left = PEEK(profile_control.lease_end) - clock_milliseconds(CLOCK_REALTIME_COARSE);
     /* `left` wraps around once the lease has expired. It is also too big if the clock was set
      * back. */
     return left > 10 * PROFILE_LEASE_MS;

@@ -22,9 +22,8 @@ static bool holds(const struct object *object, void *address)
 
 #ifdef __GLIBC__
 /* The program may have a copy of the variable, which is never updated. */
-static bool is_glibcs_loader(const struct object *object, void *unused)
+static bool is_glibcs_loader(const struct object *object)
 {
-    (void)unused;
     return object->path[0] != '\0' && object_symbol(object, "_r_debug", NULL);
 }
 #endif
@@ -42,7 +41,7 @@ void loader_start(void)
 {
     dl_iterate_phdr(note_program, NULL);
 #ifdef __GLIBC__
-    loader = objects_find(is_glibcs_loader, NULL);
+    loader = objects_first(is_glibcs_loader);
     debug = object_function(&loader, "_r_debug");
 #else
     loader = *objects_libc();

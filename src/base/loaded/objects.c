@@ -89,6 +89,16 @@ struct object objects_find(bool (*visit)(const struct object *object, void *cont
     return search.found;
 }
 
+static bool visit_with_test(const struct object *object, void *test)
+{
+    return ((object_test *)test)(object);
+}
+
+struct object objects_first(object_test *test)
+{
+    return objects_find(visit_with_test, (void *)test);
+}
+
 bool object_is_libc(const struct object *object)
 {
     return strncmp(object->soname, "libc.so", strlen("libc.so")) == 0 ||
@@ -123,32 +133,14 @@ bool object_contains_libaligned(const struct object *object)
     return false;
 }
 
-static bool visit_libc(const struct object *object, void *unused)
+static bool visit_definer(const struct object *object, void *name)
 {
-    (void)unused;
-    return object_is_libc(object);
+    return object_symbol(object, name, NULL) != NULL;
 }
 
-static bool visit_this_copy(const struct object *object, void *unused)
+struct object objects_definer_of(const char *name)
 {
-    (void)unused;
-    return object_is_this_copy(object);
-}
-
-struct object objects_this_copy(void)
-{
-    return objects_find(visit_this_copy, NULL);
-}
-
-static bool visit_program(const struct object *object, void *unused)
-{
-    (void)unused;
-    return object_is_program(object);
-}
-
-struct object objects_program(void)
-{
-    return objects_find(visit_program, NULL);
+    return objects_find(visit_definer, (void *)name);
 }
 
 static bool visit_importer(const struct object *object, void *name)
@@ -181,7 +173,7 @@ const struct object *objects_libc(void)
     static struct object libc;
     static atomic_bool is_known;
     if (!is_known) {
-        libc = objects_find(visit_libc, NULL);
+        libc = objects_first(object_is_libc);
         is_known = true;
     }
     return &libc;

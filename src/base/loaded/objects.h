@@ -26,6 +26,11 @@ struct object {
 struct object objects_find(bool (*visit)(const struct object *object, void *context),
                            void *context);
 
+/* The same for a test that needs no context, and for the first object that defines a name. */
+typedef bool object_test(const struct object *object);
+struct object objects_first(object_test *test);
+struct object objects_definer_of(const char *name);
+
 bool object_is_libc(const struct object *object);
 bool object_is_program(const struct object *object);
 bool object_is_this_copy(const struct object *object);
@@ -42,9 +47,6 @@ bool object_contains_libaligned(const struct object *object);
 
 /* The C library. It has no `dynamic` in a static program. */
 const struct object *objects_libc(void);
-
-struct object objects_this_copy(void);
-struct object objects_program(void);
 
 /* Whether any object but libaligned needs this name from another. */
 bool objects_import(const char *name);

@@ -27,7 +27,7 @@ static void update_footprint(struct region *region)
 
 bool region_may_be_mapped(void)
 {
-    return backend.is_anonymous || backend.is_only_borrowed;
+    return backend.is_anonymous || backend.gives_no_regions;
 }
 
 bool region_avoids_backend(void)
@@ -38,7 +38,7 @@ bool region_avoids_backend(void)
 static bool needs_mapping(enum region_use use)
 {
     /* A backend that allocates while it serves us must not be asked again from inside that call. */
-    if (use == REGION_ON_HUGE_PAGES || backend_is_running || backend.is_only_borrowed)
+    if (use == REGION_ON_HUGE_PAGES || backend_is_running || backend.gives_no_regions)
         return true;
     /* libc's header would spoil a huge page in each region. */
     if (!backend.allocate_lasting)

@@ -21,15 +21,12 @@ static _Noreturn void add_in_fork(struct children *children, int pid)
     close(STDERR_FILENO);
     struct remote remote = remote_open(pid, false);
     copies_find(&remote, &copies);
-    for (size_t i = 0; i < copies.count; i++) {
-        struct descriptor descriptor = copies_read_descriptor(&remote, &copies.copy[i]);
-        size_t sums[GAUGE_COUNT];
-        if (descriptor.state == STATE_SERVING && sums_read(&remote, descriptor.gauges, sums)) {
-            struct child *child = &children->child[children->count++];
-            *child = (struct child){.pid = pid, .live = gauges_reconcile(sums).live};
-            memcpy(child->name, remote.name, sizeof child->name);
-            break;
-        }
+    const struct copy *copy = copies_serving(&copies);
+    struct gauge_result heap;
+    if (copy && sums_read(&remote, copy->descriptor.gauges, &heap)) {
+        struct child *child = &children->child[children->count++];
+        *child = (struct child){.pid = pid, .live = heap.live};
+        memcpy(child->name, remote.name, sizeof child->name);
     }
     _exit(EXIT_SUCCESS);
 }

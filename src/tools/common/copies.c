@@ -9,31 +9,25 @@
 enum { SEGMENTS_MAX = 128, NOTES_SIZE_MAX = 64 * 1024 };
 enum { OWN_CLASS = sizeof(void *) == 8 ? ELFCLASS64 : ELFCLASS32 };
 
-static uintptr_t search_notes(const struct remote *remote, uintptr_t start,
-                              const ElfW(Phdr) *segment)
+/* How our ELF note starts. The distance to the descriptor follows. */
+static const struct {
+    ElfW(Nhdr) header;
+    char name[12];
+} note_head = {{sizeof DESCRIPTOR_NOTE_NAME, sizeof(int32_t), DESCRIPTOR_NOTE_TYPE},
+               DESCRIPTOR_NOTE_NAME};
+
+static uintptr_t search_notes(const struct remote *remote, uintptr_t start, size_t size)
 {
     static char notes[NOTES_SIZE_MAX];
-    size_t size = min_size(segment->p_filesz, sizeof notes);
-    size_t align = segment->p_align == 8 ? 8 : 4;
-    if (!remote_read(remote, start, notes, size))
-        return 0;
-    ElfW(Nhdr) note;
-    for (size_t at = 0; at + sizeof note <= size;) {
-        memcpy(&note, notes + at, sizeof note);
-        size_t name = at + sizeof note;
-        size_t content = round_up(name + note.n_namesz, align);
-        if (note.n_namesz > size || note.n_descsz > size || content + note.n_descsz > size)
-            return 0;
-        int32_t distance = 0;
-        if (note.n_type == DESCRIPTOR_NOTE_TYPE && note.n_descsz >= sizeof distance &&
-            note.n_namesz == sizeof DESCRIPTOR_NOTE_NAME &&
-            memcmp(notes + name, DESCRIPTOR_NOTE_NAME, note.n_namesz) == 0) {
-            memcpy(&distance, notes + content, sizeof distance);
-            return start + content + (uintptr_t)(intptr_t)distance;
-        }
-        at = round_up(content + note.n_descsz, align);
-    }
-    return 0;
+    size = min_size(size, sizeof notes);
+    const char *note = remote_read(remote, start, notes, size)
+                           ? memmem(notes, size, &note_head, sizeof note_head)
+                           : NULL;
+    uintptr_t content = start + (uintptr_t)note - (uintptr_t)notes + sizeof note_head;
+    int32_t distance = 0;
+    return note && remote_read(remote, content, &distance, sizeof distance)
+               ? content + (uintptr_t)(intptr_t)distance
+               : 0;
 }
 
 /* The address of the descriptor in the object whose header is at `start`, or 0. */
@@ -51,9 +45,32 @@ static uintptr_t search_object(const struct remote *remote, uintptr_t start,
     for (size_t i = 0; first < count && i < count && found == 0; i++) {
         uintptr_t bias = start - (segments[first].p_vaddr - segments[first].p_offset);
         if (segments[i].p_type == PT_NOTE)
-            found = search_notes(remote, bias + segments[i].p_vaddr, &segments[i]);
+            found = search_notes(remote, bias + segments[i].p_vaddr, segments[i].p_filesz);
     }
     return found;
+}
+
+_Noreturn void copies_fail_as_unreadable(const struct remote *remote)
+{
+    FAIL("cannot read libaligned's records in process %d (%s): it has just started, ended or run "
+         "another program, or has damaged them",
+         remote->pid, remote->name);
+}
+
+static struct copy read_copy(const struct remote *remote, uintptr_t address, const char *path)
+{
+    struct descriptor descriptor = {0};
+    if (!remote_read(remote, address, &descriptor, offsetof(struct descriptor, state)))
+        copies_fail_as_unreadable(remote);
+    if (descriptor.version > DESCRIPTOR_VERSION)
+        FAIL("process %d (%s) has a later release of libaligned, %s; use its aligned-run",
+             remote->pid, remote->name, path);
+    /* Members that an earlier release lacks stay zero. */
+    if (descriptor.version == 0 ||
+        !remote_read(remote, address, &descriptor, min_size(descriptor.size, sizeof descriptor)) ||
+        descriptor.state > STATE_SERVING)
+        copies_fail_as_unreadable(remote);
+    return (struct copy){descriptor, format_text("%s", path)};
 }
 
 /* Returns the object's ELF class. */
@@ -67,11 +84,8 @@ static unsigned examine(const struct remote *remote, uint64_t start, const char 
     if (header.e_ident[EI_CLASS] != OWN_CLASS)
         return header.e_ident[EI_CLASS];
     uintptr_t descriptor = search_object(remote, (uintptr_t)start, &header);
-    if (descriptor != 0 && copies->count < COPIES_MAX) {
-        struct copy *copy = &copies->copy[copies->count++];
-        copy->descriptor = descriptor;
-        snprintf(copy->path, sizeof copy->path, "%s", path);
-    }
+    if (descriptor != 0 && copies->count < COPIES_MAX)
+        copies->copy[copies->count++] = read_copy(remote, descriptor, path);
     return OWN_CLASS;
 }
 
@@ -97,26 +111,11 @@ void copies_find(const struct remote *remote, struct copies *copies)
              remote->name, sizeof(void *) == 8 ? 32 : 64);
 }
 
-_Noreturn void copies_fail_as_unreadable(const struct remote *remote)
+const struct copy *copies_serving(const struct copies *copies)
 {
-    FAIL("cannot read libaligned's records in process %d (%s): it has just started, ended or run "
-         "another program, or has damaged them",
-         remote->pid, remote->name);
-}
-
-struct descriptor copies_read_descriptor(const struct remote *remote, const struct copy *copy)
-{
-    struct descriptor descriptor = {0};
-    if (!remote_read(remote, copy->descriptor, &descriptor, offsetof(struct descriptor, state)))
-        copies_fail_as_unreadable(remote);
-    if (descriptor.version > DESCRIPTOR_VERSION)
-        FAIL("process %d (%s) has a later release of libaligned, %s; use its aligned-run",
-             remote->pid, remote->name, copy->path);
-    /* Members that an earlier release lacks stay zero. */
-    if (descriptor.version == 0 ||
-        !remote_read(remote, copy->descriptor, &descriptor,
-                     min_size(descriptor.size, sizeof descriptor)) ||
-        descriptor.state > STATE_SERVING)
-        copies_fail_as_unreadable(remote);
-    return descriptor;
+    for (size_t i = 0; i < copies->count; i++) {
+        if (copies->copy[i].descriptor.state == STATE_SERVING)
+            return &copies->copy[i];
+    }
+    return NULL;
 }

@@ -1,6 +1,5 @@
 #include "tools/common/remote.h"
 
-#include "base/kernel_files.h"
 #include "tools/common/fail.h"
 
 #include <dirent.h>
@@ -8,8 +7,6 @@
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
-
-enum { PATH_SIZE = 320 };
 
 static _Noreturn void fail_to_read(int pid, int error)
 {
@@ -23,76 +20,46 @@ static _Noreturn void fail_to_read(int pid, int error)
     FAIL("cannot read process %d: %s", pid, strerror(error));
 }
 
-static const char *path_of(char path[PATH_SIZE], int pid, const char *thread, const char *file)
-{
-    snprintf(path, PATH_SIZE, "/proc/%d/task/%s/%s", pid, thread, file);
-    return path;
-}
-
 /* False if the thread has no memory, as it has ended or is the kernel's. */
-static bool open_thread(struct remote *remote, const char *thread, int flags, bool *is_zombie)
+static bool open_thread(struct remote *remote, pid_t thread, int flags)
 {
-    char path[PATH_SIZE];
-    /* The list of groups comes before the memory, and can be long. */
-    static char status[1 << 20];
-    kernel_read_text(path_of(path, remote->pid, thread, "status"), status, sizeof status);
-    *is_zombie |= strstr(status, "\nState:\tZ") != NULL;
-    const char *resident = strstr(status, "\nVmRSS:");
-    if (!resident)
+    long long kilobytes = proc_field(thread, "status", "VmRSS:", 10);
+    if (kilobytes < 0)
         return false;
-    remote->resident = strtoull(resident + strlen("\nVmRSS:"), NULL, 10) * 1024;
-    remote->memory = open(path_of(path, remote->pid, thread, "mem"), flags | O_CLOEXEC);
-    if (remote->memory >= 0)
-        remote->maps = fopen(path_of(path, remote->pid, thread, "maps"), "re");
-    if (!remote->maps)
+    remote->resident = (uint64_t)kilobytes * 1024;
+    remote->memory = proc_open(thread, "mem", flags);
+    int maps = remote->memory >= 0 ? proc_open(thread, "maps", O_RDONLY) : -1;
+    if (maps < 0)
         fail_to_read(remote->pid, errno);
+    remote->maps = or_give_up(fdopen(maps, "r"));
     return true;
 }
 
 struct remote remote_open(int pid, bool may_write)
 {
     struct remote remote = {.pid = pid};
-    char path[PATH_SIZE];
-    snprintf(path, sizeof path, "/proc/%d/comm", pid);
-    size_t length = strlen(kernel_read_text(path, remote.name, sizeof remote.name));
-    remote.name[length > 0 ? length - 1 : 0] = '\0';
+    size_t length = 0;
+    char *name = proc_read(pid, "comm", &length);
+    snprintf(remote.name, sizeof remote.name, "%.*s", (int)length - 1, name);
+    free(name);
 
     /* The first thread may have ended before the others. */
-    DIR *threads = opendir(path_of(path, pid, "", ""));
-    if (!threads)
+    int directory = proc_open(pid, "task", O_RDONLY);
+    if (directory < 0)
         fail_to_read(pid, errno);
-    bool is_zombie = false;
+    DIR *threads = or_give_up(fdopendir(directory));
     for (const struct dirent *entry; (entry = readdir(threads));) {
-        if (entry->d_name[0] != '.' &&
-            open_thread(&remote, entry->d_name, may_write ? O_RDWR : O_RDONLY, &is_zombie))
+        if (open_thread(&remote, (pid_t)strtol(entry->d_name, NULL, 10),
+                        may_write ? O_RDWR : O_RDONLY))
             break;
     }
     closedir(threads);
-    if (!remote.maps && is_zombie)
+    if (!remote.maps && strstr(proc_read(pid, "status", NULL), "\nState:\tZ"))
         FAIL("process %d (%s) is a zombie: it has ended, and its memory is gone", pid, remote.name);
     if (!remote.maps)
         FAIL("process %d (%s) has no libaligned: it is ending, or is a thread of the kernel", pid,
              remote.name);
     return remote;
-}
-
-uint64_t remote_anonymous_memory(const struct remote *remote)
-{
-    char path[PATH_SIZE];
-    char text[128];
-    snprintf(path, sizeof path, "/proc/%d/statm", remote->pid);
-    /* It starts with the pages that are mapped, those that are resident, and the files' part of
-     * them. */
-    char *rest = strchrnul(kernel_read_text(path, text, sizeof text), ' ');
-    uint64_t resident = strtoull(rest, &rest, 10);
-    uint64_t in_files = strtoull(rest, NULL, 10);
-    return (resident - in_files) * (uint64_t)getpagesize();
-}
-
-void remote_close(struct remote *remote)
-{
-    fclose(remote->maps);
-    close(remote->memory);
 }
 
 bool remote_read(const struct remote *remote, uint64_t address, void *into, size_t size)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/maps.h"
+#include "tools/common/proc.h"
 
 struct remote {
     int pid;
@@ -13,10 +14,6 @@ struct remote {
 
 /* Exits, with the cause, unless the process is running and may be read. */
 struct remote remote_open(int pid, bool may_write);
-void remote_close(struct remote *remote);
-
-/* Its resident bytes that belong to no file, or 0 if it has ended. */
-uint64_t remote_anonymous_memory(const struct remote *remote);
 
 /* False unless all of it could be read, or written. */
 bool remote_read(const struct remote *remote, uint64_t address, void *into, size_t size);

@@ -127,7 +127,7 @@ static bool add_term(struct adding *adding, uintptr_t address, size_t sums[GAUGE
 }
 
 bool sums_read(const struct remote *remote, const struct gauge_table *table,
-               size_t sums[GAUGE_COUNT])
+               struct gauge_result *result)
 {
     struct gauge_table own;
     if (!remote_read(remote, (uintptr_t)table, &own, sizeof own) || own.class_count == 0 ||
@@ -140,8 +140,9 @@ bool sums_read(const struct remote *remote, const struct gauge_table *table,
         remote_read(remote, (uintptr_t)own.class_bytes, adding.class_bytes,
                     own.class_count * sizeof *adding.class_bytes) &&
         remote_read(remote, (uintptr_t)own.terms, terms, own.term_count * sizeof *terms);
-    memset(sums, 0, GAUGE_COUNT * sizeof *sums);
+    size_t sums[GAUGE_COUNT] = {0};
     for (size_t i = 0; is_sound && i < own.term_count; i++)
         is_sound = add_term(&adding, terms[i], sums);
+    *result = gauges_reconcile(sums);
     return is_sound;
 }

@@ -6,4 +6,4 @@
 
 /* `table` is an address in that process. False if it cannot be read, or makes no sense. */
 bool sums_read(const struct remote *remote, const struct gauge_table *table,
-               size_t sums[GAUGE_COUNT]);
+               struct gauge_result *result);

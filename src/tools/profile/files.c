@@ -15,19 +15,12 @@ static struct {
     char program_path[PATH_MAX];
 } held = {NULL, -1, -1, -1, ""};
 
-static int open_in_proc(const char *name, int flags)
-{
-    char path[96];
-    snprintf(path, sizeof path, "/proc/%d/%s", held.remote->pid, name);
-    return open(path, flags | O_CLOEXEC);
-}
-
 void files_hold(const struct remote *remote)
 {
     held.remote = remote;
-    held.root = open_in_proc("root", O_PATH);
-    held.directory = open_in_proc("cwd", O_PATH);
-    held.program = open_in_proc("exe", O_RDONLY);
+    held.root = proc_open(remote->pid, "root", O_PATH);
+    held.directory = proc_open(remote->pid, "cwd", O_PATH);
+    held.program = proc_open(remote->pid, "exe", O_RDONLY);
     char link[64];
     snprintf(link, sizeof link, "/proc/%d/exe", remote->pid);
     if (readlink(link, held.program_path, sizeof held.program_path - 1) < 0)
@@ -73,7 +66,9 @@ static int open_by_mapping(const struct profile_module *module)
         snprintf(name, sizeof name, "map_files/%llx-%llx", (unsigned long long)mapping.start,
                  (unsigned long long)mapping.end);
         int file = open_by_path(mapping.path, module);
-        return file >= 0 ? file : checked(open_in_proc(name, O_RDONLY | O_NONBLOCK), module);
+        return file >= 0
+                   ? file
+                   : checked(proc_open(held.remote->pid, name, O_RDONLY | O_NONBLOCK), module);
     }
     return -1;
 }

@@ -1,5 +1,6 @@
 #include "tools/profile/lease.h"
 
+#include "base/os.h"
 #include "base/units.h"
 #include "tools/common/children.h"
 #include "tools/common/fail.h"
@@ -27,13 +28,6 @@ struct lease {
     uint64_t growth;
 };
 
-static uint64_t milliseconds(clockid_t clock)
-{
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
-}
-
 /* ---- The control ---- */
 
 static bool read_control(struct lease *lease)
@@ -45,25 +39,22 @@ static struct lease find_control(const struct remote *remote)
 {
     static struct copies copies;
     children_require_copies(remote, &copies);
-    for (size_t i = 0; i < copies.count; i++) {
-        struct descriptor descriptor = copies_read_descriptor(remote, &copies.copy[i]);
-        struct lease lease = {.remote = remote,
-                              .address = (uintptr_t)descriptor.profile,
-                              .gauges = descriptor.gauges};
-        if (descriptor.state != STATE_SERVING)
-            continue;
-        if (lease.address != 0 && !read_control(&lease))
-            copies_fail_as_unreadable(remote);
-        if (lease.control.version == 0 || lease.control.version > PROFILE_VERSION)
-            FAIL("process %d (%s) has a release of libaligned that this one cannot sample, %s; "
-                 "restart it on this release",
-                 remote->pid, remote->name, copies.copy[i].path);
-        if (lease.control.gates_size > 4 * KIB)
-            copies_fail_as_unreadable(remote);
-        return lease;
-    }
-    FAIL("libaligned is loaded in process %d (%s), but is not its malloc; --stats %d says why",
-         remote->pid, remote->name, remote->pid);
+    const struct copy *copy = copies_serving(&copies);
+    if (!copy)
+        FAIL("libaligned is loaded in process %d (%s), but is not its malloc; --stats %d says why",
+             remote->pid, remote->name, remote->pid);
+    struct lease lease = {.remote = remote,
+                          .address = (uintptr_t)copy->descriptor.profile,
+                          .gauges = copy->descriptor.gauges};
+    if (lease.address != 0 && !read_control(&lease))
+        copies_fail_as_unreadable(remote);
+    if (lease.control.version == 0 || lease.control.version > PROFILE_VERSION)
+        FAIL("process %d (%s) has a release of libaligned that this one cannot sample, %s; "
+             "restart it on this release",
+             remote->pid, remote->name, copy->path);
+    if (lease.control.gates_size > 4 * KIB)
+        copies_fail_as_unreadable(remote);
+    return lease;
 }
 
 #define WRITE(lease, member, value)                                                                \
@@ -89,7 +80,7 @@ static bool is_sampling_for_us(const struct lease *lease)
 
 static bool renew(struct lease *lease)
 {
-    lease->end = milliseconds(CLOCK_REALTIME) + PROFILE_LEASE_MS;
+    lease->end = clock_milliseconds(CLOCK_REALTIME) + PROFILE_LEASE_MS;
     return read_control(lease) && WRITE(lease, lease, lease->number) &&
            WRITE(lease, lease_end, lease->end) &&
            (is_sampling_for_us(lease) || tell_process(lease));
@@ -98,9 +89,10 @@ static bool renew(struct lease *lease)
 /* The process's own resident memory, less what the heap keeps. 0 once the process has ended. */
 static uint64_t memory_in_use(const struct lease *lease)
 {
-    size_t sums[GAUGE_COUNT] = {0};
-    size_t kept = sums_read(lease->remote, lease->gauges, sums) ? gauges_reconcile(sums).kept : 0;
-    return excess_over(remote_anonymous_memory(lease->remote), kept);
+    struct gauge_result heap;
+    size_t kept = sums_read(lease->remote, lease->gauges, &heap) ? heap.kept : 0;
+    long long kilobytes = proc_field(lease->remote->pid, "status", "RssAnon:", 10);
+    return kilobytes > 0 ? excess_over((size_t)kilobytes * KIB, kept) : 0;
 }
 
 static bool read_snapshot(const struct lease *lease, struct snapshot *snapshot,
@@ -111,8 +103,8 @@ static bool read_snapshot(const struct lease *lease, struct snapshot *snapshot,
 
 static bool begin(struct lease *lease)
 {
-    lease->number = milliseconds(CLOCK_REALTIME);
-    lease->began_at = milliseconds(CLOCK_MONOTONIC);
+    lease->number = clock_milliseconds(CLOCK_REALTIME);
+    lease->began_at = clock_milliseconds(CLOCK_MONOTONIC);
     lease->first_memory = memory_in_use(lease);
     return (lease->control.state != PROFILE_ALWAYS || read_snapshot(lease, &lease->first, NULL)) &&
            renew(lease);
@@ -122,7 +114,7 @@ static bool begin(struct lease *lease)
 static void wait_for_other_lease(struct lease *lease)
 {
     uint64_t end = lease->control.lease_end;
-    while (end - milliseconds(CLOCK_REALTIME) <= PROFILE_LEASE_MS) {
+    while (end - clock_milliseconds(CLOCK_REALTIME) <= PROFILE_LEASE_MS) {
         usleep(STEP_MS * 1000);
         if (read_control(lease) && lease->control.lease_end > end)
             FAIL("another aligned-run --heap is sampling process %d (%s)", lease->remote->pid,
@@ -144,15 +136,15 @@ static void show_progress(const struct snapshot *snapshot, size_t step, double s
 /* Takes a snapshot, as the process may end at any time. False if it has. */
 static bool take_step(struct lease *lease, struct snapshot *snapshot)
 {
-    bool has_lapsed = milliseconds(CLOCK_REALTIME) >= lease->end;
+    bool has_lapsed = clock_milliseconds(CLOCK_REALTIME) >= lease->end;
     if (!has_lapsed) {
         uint64_t memory = memory_in_use(lease);
         if (!renew(lease) ||
             (is_sampling_for_us(lease) && !read_snapshot(lease, snapshot, lease->first.table)))
             return false;
         lease->growth = excess_over(memory, lease->first_memory);
-        snapshot->seconds = (double)(milliseconds(CLOCK_MONOTONIC) - lease->began_at) / 1000;
-        if (milliseconds(CLOCK_REALTIME) < lease->end)
+        snapshot->seconds = (double)(clock_milliseconds(CLOCK_MONOTONIC) - lease->began_at) / 1000;
+        if (clock_milliseconds(CLOCK_REALTIME) < lease->end)
             return true;
     }
     /* The process has stopped sampling meanwhile, and has missed frees. */
@@ -180,7 +172,7 @@ static const char *sample(struct lease *lease, double seconds, struct snapshot *
         if (sigtimedwait(&interrupts, NULL, &pause) > 0)
             early = "interrupted";
         /* After a pause, an interrupt keeps what was sampled before it. */
-        if (early && milliseconds(CLOCK_REALTIME) >= lease->end)
+        if (early && clock_milliseconds(CLOCK_REALTIME) >= lease->end)
             break;
         if (!take_step(lease, snapshot)) {
             early = "the process has ended, or run another program";

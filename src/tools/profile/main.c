@@ -1,6 +1,5 @@
 /* aligned-heap: the helper behind --heap and --output. tools/handover.h says how it starts. It is a
  * program of its own, so that an ordinary launch loads neither libdw nor protobuf. */
-#include "base/kernel_files.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "config/config.h"
@@ -53,14 +52,12 @@ static bool is_python(const char *path)
 
 static bool has_pythons_pool(const struct remote *remote)
 {
-    static char variables[1 << 18];
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/environ", remote->pid);
-    if (envz_get(kernel_read_text(path, variables, sizeof variables), sizeof variables,
-                 "PYTHONMALLOC"))
-        return false;
+    size_t size = 0;
+    char *variables = proc_read(remote->pid, "environ", &size);
+    bool uses_malloc = envz_get(variables, size, "PYTHONMALLOC") != NULL;
+    free(variables);
     struct map_line mapping = {0};
-    while (remote_next_mapping(remote, &mapping)) {
+    while (!uses_malloc && remote_next_mapping(remote, &mapping)) {
         if (strchr(mapping.permissions, 'x') && is_python(mapping.path))
             return true;
     }

@@ -5,16 +5,15 @@
 #include "tools/common/fail.h"
 #include "tools/handover.h"
 #include "tools/run/locate.h"
+#include "tools/run/report_file.h"
 #include "tools/run/supervise.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -32,15 +31,7 @@ static char *find_helper(const struct options *options)
 static void check_output(const char *name)
 {
     char path[PATH_MAX];
-    struct stat status;
-    bool is_writable = report_path_expand(path, name, getpid());
-    if (is_writable && stat(path, &status) == 0) {
-        errno = EISDIR;
-        is_writable = !S_ISDIR(status.st_mode) && access(path, W_OK) == 0;
-    } else if (is_writable) {
-        is_writable = errno == ENOENT && access(dirname(path), W_OK | X_OK) == 0;
-    }
-    if (!is_writable)
+    if (!report_path_expand(path, name, getpid()) || !report_file_is_writable(path))
         FAIL("--output '%.200s': %s", name, strerror(errno));
 }
 

@@ -16,8 +16,7 @@
 /* Empty if the report goes to a descriptor. */
 static char own_path[PATH_MAX];
 
-/* Leaves an existing file as it is, and no new one behind. */
-static bool is_writable(const char *path)
+bool report_file_is_writable(const char *path)
 {
     struct stat status;
     if (stat(path, &status) == 0) {
@@ -50,7 +49,7 @@ static char *prepare_file(const char *pattern)
 {
     char anchored[PATH_MAX];
     if (!report_path_anchor(anchored, pattern) ||
-        !report_path_expand(own_path, anchored, getpid()) || !is_writable(own_path))
+        !report_path_expand(own_path, anchored, getpid()) || !report_file_is_writable(own_path))
         FAIL("--report '%.200s': cannot write it: %s", pattern, strerror(errno));
     set_variable(config_variable(SETTING_REPORT), anchored);
     return format_text("%d", getpid());

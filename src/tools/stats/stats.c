@@ -8,44 +8,37 @@
 #include <errno.h>
 #include <string.h>
 
-static void add_copy(const struct remote *remote, struct copy *copy, struct snapshot *snapshot)
+static void describe(const struct remote *remote, const struct copy *copy,
+                     struct snapshot *snapshot)
 {
-    struct descriptor descriptor = copies_read_descriptor(remote, copy);
-    size_t sums[GAUGE_COUNT];
-    if (!sums_read(remote, descriptor.gauges, sums))
-        copies_fail_as_unreadable(remote);
-    struct gauge_result result = gauges_reconcile(sums);
-    snapshot->live += result.live;
-    snapshot->kept += result.kept;
-    snapshot->held += sums[GAUGE_HELD];
-    if (snapshot->library && descriptor.state <= snapshot->descriptor.state)
-        return;
-    snapshot->descriptor = descriptor;
+    const struct descriptor *descriptor = &copy->descriptor;
+    snapshot->descriptor = *descriptor;
     snapshot->library = copy->path;
-    remote_read_text(remote, descriptor.release, snapshot->release, sizeof snapshot->release);
-    if (descriptor.state == STATE_SERVING) {
-        remote_read_text(remote, descriptor.backend, snapshot->backend, sizeof snapshot->backend);
-        remote_read_text(remote, descriptor.rules, snapshot->rules, sizeof snapshot->rules);
+    remote_read_text(remote, descriptor->release, snapshot->release, sizeof snapshot->release);
+    if (descriptor->state == STATE_SERVING) {
+        remote_read_text(remote, descriptor->backend, snapshot->backend, sizeof snapshot->backend);
+        remote_read_text(remote, descriptor->rules, snapshot->rules, sizeof snapshot->rules);
     }
-    /* Had the process ended meanwhile, those texts would be empty. */
-    copies_read_descriptor(remote, copy);
-}
-
-static void take_snapshot(const struct remote *remote, struct snapshot *snapshot)
-{
-    static struct copies copies;
-    children_require_copies(remote, &copies);
-    for (size_t i = 0; i < copies.count; i++)
-        add_copy(remote, &copies.copy[i], snapshot);
-    snapshot->copies = copies.count;
 }
 
 int stats_show(int pid, bool as_json)
 {
-    struct remote remote = remote_open(pid, false);
-    struct snapshot snapshot = {0};
-    take_snapshot(&remote, &snapshot);
-    remote_close(&remote);
+    static struct remote remote;
+    static struct copies copies;
+    remote = remote_open(pid, false);
+    children_require_copies(&remote, &copies);
+    struct snapshot snapshot = {.copies = copies.count};
+    for (const struct copy *copy = copies.copy; copy < copies.copy + copies.count; copy++) {
+        if (copy == copies.copy || copy->descriptor.state > snapshot.descriptor.state)
+            describe(&remote, copy, &snapshot);
+        /* This comes last, so that it fails if the process ended while the texts were read. */
+        struct gauge_result heap;
+        if (!sums_read(&remote, copy->descriptor.gauges, &heap))
+            copies_fail_as_unreadable(&remote);
+        snapshot.live += heap.live;
+        snapshot.kept += heap.kept;
+        snapshot.held += heap.held;
+    }
     snapshot.children = children_find(pid);
     if (as_json)
         snapshot_print_json(&remote, &snapshot);

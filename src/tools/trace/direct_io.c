@@ -32,7 +32,7 @@ static long long descriptor_field(pid_t thread, int descriptor, const char *labe
 {
     char file[32];
     snprintf(file, sizeof file, "fdinfo/%d", descriptor);
-    return process_field(thread, file, label, base);
+    return proc_field(thread, file, label, base);
 }
 
 static bool has_flag(pid_t thread, int descriptor, int flag)
@@ -43,7 +43,7 @@ static bool has_flag(pid_t thread, int descriptor, int flag)
 
 bool direct_io_is_in_use(pid_t process)
 {
-    DIR *descriptors = fdopendir(process_open(process, "fdinfo", O_RDONLY));
+    DIR *descriptors = fdopendir(proc_open(process, "fdinfo", O_RDONLY));
     if (!descriptors)
         return false;
     bool is_in_use = false;

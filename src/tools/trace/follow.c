@@ -1,5 +1,6 @@
 #include "tools/trace/follow.h"
 
+#include "base/os.h"
 #include "tools/handover.h"
 #include "tools/trace/advice/cost.h"
 #include "tools/trace/calls.h"
@@ -130,7 +131,7 @@ static void on_fork(pid_t parent, pid_t child)
 {
     stepping_after_fork(parent, child);
     /* We may hear of the fork only after the child has ended, or has set a handler of its own. */
-    if (process_field(child, "status", "TracerPid:", 10) <= 0)
+    if (proc_field(child, "status", "TracerPid:", 10) <= 0)
         return;
     struct handler *handlers = tracee_of(child)->handlers;
     for (size_t i = 0; i < COUNT_OF(tracee_of(parent)->handlers); i++)
@@ -187,18 +188,11 @@ static void on_stop(pid_t thread, int status)
 
 /* ---- Waiting ---- */
 
-static int64_t milliseconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
-
 /* Returns a thread, 0 if there was none in time, or -1 if none is left. */
 static pid_t wait_until(int64_t deadline, int *status)
 {
     pid_t thread = waitpid(-1, status, __WALL | (deadline == NEVER ? 0 : WNOHANG));
-    int64_t left = thread == 0 ? deadline - milliseconds() : 0;
+    int64_t left = thread == 0 ? deadline - (int64_t)clock_milliseconds(CLOCK_MONOTONIC) : 0;
     sigset_t children;
     sigemptyset(&children);
     sigaddset(&children, SIGCHLD);
@@ -225,9 +219,10 @@ void follow_until_all_exit(void)
             stepping_end(thread);
             forget(thread);
             if (thread == session.program)
-                end_of_grace = milliseconds() + (session.supervisor >= 0 ? GRACE_MILLISECONDS : 0);
+                end_of_grace = (int64_t)clock_milliseconds(CLOCK_MONOTONIC) +
+                               (session.supervisor >= 0 ? GRACE_MILLISECONDS : 0);
         }
-        int64_t now = milliseconds();
+        int64_t now = (int64_t)clock_milliseconds(CLOCK_MONOTONIC);
         if (now >= next_sample) {
             stepping_put_moves_back();
             next_sample = NEVER;

@@ -16,7 +16,7 @@ static struct {
 void remedy_remember_command(pid_t launcher, size_t first_argument, char **launcher_words)
 {
     command.launcher_words = launcher_words;
-    command.words = process_arguments(launcher, &command.size);
+    command.words = proc_read(launcher, "cmdline", &command.size);
     for (size_t i = 0; i < first_argument && command.size > 0; i++) {
         command.size -= strlen(command.words) + 1;
         command.words = strchr(command.words, '\0') + 1;

@@ -20,7 +20,7 @@ void explanation_begin(struct explanation *explanation, const struct sighting *s
     draft_begin(&explanation->draft);
     explanation->out = explanation->draft.out;
     size_t size = 0;
-    char *words = process_arguments(sighting->thread, &size);
+    char *words = proc_read(sighting->thread, "cmdline", &size);
     explanation->texts.program = format_text("%.255s", size > 0 ? words : "?");
     explanation->texts.command_line = remedy_quote_words(words, size);
     free(words);

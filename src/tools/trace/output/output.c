@@ -13,7 +13,7 @@ static bool pipe_is_released;
 
 void output_print(pid_t thread, char *text)
 {
-    int errors = pipe_is_released ? process_open(thread, "fd/2", O_WRONLY | O_APPEND | O_NONBLOCK)
+    int errors = pipe_is_released ? proc_open(thread, "fd/2", O_WRONLY | O_APPEND | O_NONBLOCK)
                                   : dup(STDERR_FILENO);
     dprintf(errors, "%s", text_make_printable(text, "\n\t"));
     close(errors);

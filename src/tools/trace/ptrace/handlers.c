@@ -80,7 +80,7 @@ void handlers_repair(pid_t thread, int signal)
     uint64_t bit = UINT64_C(1) << (signal - 1);
     uint64_t mask = 0;
     if (handler->action.function == (uintptr_t)SIG_DFL ||
-        ((uint64_t)process_field(thread, "status", is_ignored ? "SigIgn:" : "SigCgt:", 16) & bit) ||
+        ((uint64_t)proc_field(thread, "status", is_ignored ? "SigIgn:" : "SigCgt:", 16) & bit) ||
         ptrace(PTRACE_GETSIGMASK, thread, sizeof mask, &mask) != 0)
         return;
     /* No handler may run while the thread's registers are ours. */

@@ -1,7 +1,6 @@
 #include "tools/trace/ptrace/process.h"
 
 #include "base/maps.h"
-#include "tools/common/draft.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -12,7 +11,7 @@
 /* Through /proc, as some containers allow ptrace but not process_vm_readv. */
 bool process_read(pid_t thread, uintptr_t address, void *buffer, size_t size)
 {
-    int memory = process_open(thread, "mem", O_RDONLY);
+    int memory = proc_open(thread, "mem", O_RDONLY);
     bool is_whole = pread(memory, buffer, size, (off_t)address) == (ssize_t)size;
     close(memory);
     return is_whole;
@@ -20,50 +19,16 @@ bool process_read(pid_t thread, uintptr_t address, void *buffer, size_t size)
 
 bool process_write(pid_t thread, uintptr_t address, const void *buffer, size_t size)
 {
-    int memory = process_open(thread, "mem", O_WRONLY);
+    int memory = proc_open(thread, "mem", O_WRONLY);
     bool is_whole = pwrite(memory, buffer, size, (off_t)address) == (ssize_t)size;
     close(memory);
     return is_whole;
 }
 
-int process_open(pid_t thread, const char *name, int flags)
-{
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/%s", thread, name);
-    return open(path, flags | O_CLOEXEC | O_NOCTTY);
-}
-
-char *process_arguments(pid_t thread, size_t *size)
-{
-    struct draft draft;
-    draft_begin(&draft);
-    int file = process_open(thread, "cmdline", O_RDONLY);
-    char bytes[4096];
-    for (ssize_t length = 0; (length = read(file, bytes, sizeof bytes)) > 0;)
-        fwrite(bytes, 1, (size_t)length, draft.out);
-    close(file);
-    char *words = draft_end(&draft);
-    *size = draft.length;
-    return words;
-}
-
-long long process_field(pid_t thread, const char *file, const char *label, int base)
-{
-    char text[16 * KIB] = "\n";
-    int descriptor = process_open(thread, file, O_RDONLY);
-    ssize_t length = read(descriptor, text + 1, sizeof text - 2);
-    close(descriptor);
-    for (const char *line = text; length > 0 && line; line = strchr(line + 1, '\n')) {
-        if (strncmp(line + 1, label, strlen(label)) == 0)
-            return (long long)strtoull(line + 1 + strlen(label), NULL, base);
-    }
-    return -1;
-}
-
 struct mapping process_mapping(pid_t thread, uintptr_t address)
 {
     struct mapping found = {0};
-    FILE *maps = fdopen(process_open(thread, "maps", O_RDONLY), "r");
+    FILE *maps = fdopen(proc_open(thread, "maps", O_RDONLY), "r");
     uintptr_t readable_from = 0;
     uintptr_t readable_to = 0;
     for (struct map_line line; maps && !found.end && maps_read_line(maps, &line);) {

@@ -1,9 +1,8 @@
-/* The memory of a traced thread's process, and what /proc says of it. */
+/* The memory of a traced thread's process. */
 #pragma once
 
 #include "modes/tracked/protocol.h"
-
-#include <sys/types.h>
+#include "tools/common/proc.h"
 
 bool process_read(pid_t thread, uintptr_t address, void *buffer, size_t size);
 /* It can write to code too. */
@@ -31,12 +30,3 @@ struct recorded_stack {
 };
 
 struct recorded_stack process_call_stack(pid_t thread, const struct call_stack *stack);
-
-/* The number after this label in a file of the thread's /proc directory, or -1. */
-long long process_field(pid_t thread, const char *file, const char *label, int base);
-
-/* Its arguments, each with a null, to be freed. */
-char *process_arguments(pid_t thread, size_t *size);
-
-/* Opens a file in the thread's /proc directory, or returns -1. */
-int process_open(pid_t thread, const char *name, int flags);

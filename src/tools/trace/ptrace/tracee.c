@@ -22,7 +22,7 @@ struct tracee *tracee_of(pid_t thread)
     struct tracee **link = link_to(thread);
     if (*link)
         return *link;
-    pid_t process = (pid_t)process_field(thread, "status", "Tgid:", 10);
+    pid_t process = (pid_t)proc_field(thread, "status", "Tgid:", 10);
     struct tracee *tracee = *link = or_give_up(malloc(sizeof *tracee));
     *tracee = (struct tracee){.thread = thread,
                               .process = process > 0 ? process : thread,
