@@ -21,8 +21,9 @@ COST_BEYOND_REST_MAX = 1.5
 REST = 64 * MIB
 # A known exception, which docs/performance.md explains: one untouched block that grows in place.
 COST_OF_BARE_GROWTH_MAX = 3.5
-# Of the instructions for each block, at ten times the blocks or threads. A walk would give 10. A bigger
-# heap may give 2, because it starts to purge, and its searches reach their fixed bounds.
+# How much the instructions for each block may grow at ten times the blocks or threads. A walk over
+# all blocks would give 10. A bigger heap may give 2, because it starts to purge, and its searches
+# reach their fixed bounds.
 GROWTH_MAX = 3
 # realloc copies a block of up to this size from one size class to another.
 CLASS_SIZE_MAX = 256 * KIB

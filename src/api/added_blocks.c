@@ -1,3 +1,4 @@
+#define ALIGNED_INLINED_ADDBLOCK
 #include "api/added_blocks.h"
 
 #include "api/entries.h"

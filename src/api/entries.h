@@ -1,5 +1,4 @@
-/* What the inline functions of aligned_inline.h call. That header declares them only in a library.
- */
+/* What the inline functions of aligned_inline.h call. It declares them only in a library. */
 #pragma once
 
 #include <stddef.h>

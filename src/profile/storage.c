@@ -46,7 +46,7 @@ static int open_file(void)
     for (const char *digit = number; *digit >= '0' && *digit <= '9' && inherited < 10000; digit++)
         inherited = inherited * 10 + *digit - '0';
     char path[sizeof "/proc/self/fd/" + sizeof file_path] = "/proc/self/fd/";
-    memcpy(path + strlen(path), number, strlen(number));
+    memcpy(path + strlen(path), number, strlen(number) + 1);
     file = is_launchers(inherited) ? libc_calls.open(path, flags) : -1;
     if (file < 0 && is_forbidden)
         message_warn("process %d is left out of --output: it runs as another user, and descriptor "

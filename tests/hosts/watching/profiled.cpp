@@ -35,7 +35,7 @@ __attribute__((noinline)) void hold_strings()
 } // namespace
 
 // With an argument, it prints its id and ends with its input.
-int main(int count, char **)
+int main(int count, char ** /*unused*/)
 {
     hold_strings<4000>();
     hold_strings<8000>();
