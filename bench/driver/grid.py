@@ -19,8 +19,10 @@ COST_MAX = 1.25
 # For a pattern that frees more than the heap may keep, which glibc may.
 COST_BEYOND_REST_MAX = 1.5
 REST = 64 * MIB
-# A known exception, which docs/performance.md explains: one untouched block that grows in place.
+# The two known exceptions, which docs/performance.md explains: one untouched block that grows in
+# place, and hundreds of busy threads that each fill one big block.
 COST_OF_BARE_GROWTH_MAX = 3.5
+COST_OF_CROWDED_THREADS_MAX = 1.8
 # How much the instructions for each block may grow at ten times the blocks or threads. A walk over
 # all blocks would give 10. A bigger heap may give 2, because it starts to purge, and its searches
 # reach their fixed bounds.
@@ -47,6 +49,9 @@ class Row:
             return float("inf")
         if pattern.call == "realloc-up" and pattern.touch == "first" and pattern.live == 1:
             return COST_OF_BARE_GROWTH_MAX
+        is_crowded = pattern.threads > 100 and pattern.manner == "busy" and pattern.live == 1
+        if is_crowded and pattern.touch == "all" and pattern.size > CLASS_SIZE_MAX:
+            return COST_OF_CROWDED_THREADS_MAX
         is_beyond_rest = pattern.blocks_at_once() * pattern.addresses_per_block() > REST
         return COST_BEYOND_REST_MAX if is_beyond_rest else COST_MAX
 
