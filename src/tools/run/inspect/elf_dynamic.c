@@ -1,9 +1,6 @@
 #include "tools/run/inspect/elf_dynamic.h"
 
-#include "base/compiler.h"
-
 #include <string.h>
-#include <sys/param.h>
 
 static Elf_Data *read_entries(Elf *elf)
 {
@@ -27,27 +24,62 @@ static GElf_Xword value_of(Elf_Data *entries, GElf_Sxword tag)
     return 0;
 }
 
-/* What the loader would map at that address, up to `size` bytes; or NULL. */
-static Elf_Data *read_table(Elf *elf, GElf_Addr address, GElf_Xword size, Elf_Type type)
+/* What the loader would map at that address, or NULL. */
+static Elf_Data *read_table(Elf *elf, GElf_Addr address, size_t count, Elf_Type type)
 {
     GElf_Phdr segment;
     for (int i = 0; address != 0 && gelf_getphdr(elf, i, &segment); i++) {
         GElf_Addr inside = address - segment.p_vaddr;
         if (segment.p_type == PT_LOAD && inside < segment.p_filesz)
             return elf_getdata_rawchunk(elf, (int64_t)(segment.p_offset + inside),
-                                        MIN(size, segment.p_filesz - inside), type);
+                                        gelf_fsize(elf, type, count, EV_CURRENT), type);
     }
     return NULL;
 }
 
-/* No entry gives the size of the symbol table, so it is read up to the next table. */
-static GElf_Xword size_of_symbols(Elf_Data *entries)
+static const GElf_Word *read_words(Elf *elf, GElf_Addr address, size_t count)
 {
-    static const GElf_Sxword tables[] = {DT_STRTAB, DT_HASH, DT_GNU_HASH, DT_VERSYM};
-    GElf_Xword size = UINT64_MAX;
-    for (size_t i = 0; i < COUNT_OF(tables); i++)
-        size = MIN(size, value_of(entries, tables[i]) - value_of(entries, DT_SYMTAB));
-    return size;
+    Elf_Data *data = read_table(elf, address, count, ELF_T_WORD);
+    return data ? data->d_buf : NULL;
+}
+
+/* The table holds a header, a Bloom filter, buckets and chains. The last chain ends at the last
+ * symbol. */
+static size_t count_by_gnu_hash(Elf *elf, GElf_Addr table)
+{
+    enum { BUCKET_COUNT, FIRST_HASHED, FILTER_COUNT, FILTER_SHIFT, HEADER_WORDS };
+    const GElf_Word *header = read_words(elf, table, HEADER_WORDS);
+    if (!header)
+        return 0;
+    GElf_Addr buckets = table + HEADER_WORDS * sizeof(GElf_Word) +
+                        gelf_fsize(elf, ELF_T_ADDR, header[FILTER_COUNT], EV_CURRENT);
+    GElf_Addr chains = buckets + header[BUCKET_COUNT] * sizeof(GElf_Word);
+    const GElf_Word *starts = read_words(elf, buckets, header[BUCKET_COUNT]);
+    size_t last = 0;
+    for (size_t i = 0; starts && i < header[BUCKET_COUNT]; i++)
+        last = starts[i] > last ? starts[i] : last;
+    if (last < header[FIRST_HASHED])
+        return header[FIRST_HASHED];
+    for (;; last++) {
+        const GElf_Word *link =
+            read_words(elf, chains + (last - header[FIRST_HASHED]) * sizeof(GElf_Word), 1);
+        if (!link || (*link & 1))
+            return last + 1;
+    }
+}
+
+/* No entry gives the size of the symbol table, but either hash table implies it. The layout does
+ * not: Go's linker puts other data right behind the table, and patchelf splits it over segments. */
+static size_t count_symbols(Elf *elf, Elf_Data *entries)
+{
+    const GElf_Word *hash = read_words(elf, value_of(entries, DT_HASH), 2);
+    size_t count = hash ? hash[1] : count_by_gnu_hash(elf, value_of(entries, DT_GNU_HASH));
+    if (count > 1)
+        return count;
+    /* If a program only imports, GNU ld leaves the hash table blank. It puts the strings next. */
+    GElf_Addr symbols = value_of(entries, DT_SYMTAB);
+    GElf_Addr strings = value_of(entries, DT_STRTAB);
+    return strings > symbols ? (strings - symbols) / gelf_fsize(elf, ELF_T_SYM, 1, EV_CURRENT) : 0;
 }
 
 struct elf_dynamic elf_dynamic_read(Elf *elf)
@@ -55,7 +87,7 @@ struct elf_dynamic elf_dynamic_read(Elf *elf)
     Elf_Data *entries = read_entries(elf);
     return (struct elf_dynamic){
         entries,
-        read_table(elf, value_of(entries, DT_SYMTAB), size_of_symbols(entries), ELF_T_SYM),
+        read_table(elf, value_of(entries, DT_SYMTAB), count_symbols(elf, entries), ELF_T_SYM),
         read_table(elf, value_of(entries, DT_STRTAB), value_of(entries, DT_STRSZ), ELF_T_BYTE),
     };
 }
