@@ -25,7 +25,9 @@ static _Noreturn void add_in_fork(struct children *children, int pid)
     struct gauge_result heap;
     if (copy && sums_read(&remote, copy->descriptor.gauges, &heap)) {
         struct child *child = &children->child[children->count++];
-        *child = (struct child){.pid = pid, .live = heap.live};
+        *child = (struct child){.pid = pid,
+                                .live = heap.live,
+                                .backend_serves = copy->descriptor.flags & FLAG_BACKEND_SERVES};
         memcpy(child->name, remote.name, sizeof child->name);
     }
     _exit(EXIT_SUCCESS);
@@ -90,8 +92,9 @@ void children_print(FILE *out, const struct children *children)
               out);
     for (size_t i = 0; i < min_size(children->count, CHILDREN_SHOWN); i++) {
         struct child child = children->child[i];
-        fprintf(out, "  pid %-7d %10s live in %s\n", child.pid, size_in_units(child.live).text,
-                text_make_printable(child.name, ""));
+        fprintf(out, "  pid %-7d %10s live in %s%s\n", child.pid, size_in_units(child.live).text,
+                text_make_printable(child.name, ""),
+                child.backend_serves ? ", not counting its backend's blocks" : "");
     }
     if (children->count > CHILDREN_SHOWN)
         fprintf(out, "  and %zu that hold less\n", children->count - CHILDREN_SHOWN);

@@ -10,7 +10,8 @@ struct children {
         int pid;
         char name[64];
         size_t live;
-    } child[]; /* the biggest first */
+        bool backend_serves; /* `live` then leaves out the backend's blocks */
+    } child[];               /* the biggest first */
 };
 
 /* Children, their children, and so on. Those that cannot be read are left out. */

@@ -133,6 +133,7 @@ void snapshot_print_json(const struct remote *remote, const struct snapshot *sna
         json_number(json, "pid", (uint64_t)child->pid);
         json_text(json, "name", child->name);
         json_number(json, "live_bytes", child->live);
+        json_truth(json, "backend_serves_plain_calls", child->backend_serves);
         json_close(json, '}');
     }
     json_close(json, ']');
