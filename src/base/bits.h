@@ -51,9 +51,16 @@ static inline size_t round_up(size_t value, size_t align)
     return round_down(value + align - 1, align);
 }
 
+/* Compare this with a size before you align a pointer: near the top of a 32-bit address space, the
+ * aligned pointer may wrap around to 0. */
+static inline size_t gap_to_alignment(const void *pointer, size_t align)
+{
+    return -(uintptr_t)pointer & (align - 1);
+}
+
 static inline char *align_pointer(void *pointer, size_t align)
 {
-    return (char *)pointer + (-(uintptr_t)pointer & (align - 1));
+    return (char *)pointer + gap_to_alignment(pointer, align);
 }
 
 static inline bool is_aligned(const void *pointer, size_t align)

@@ -130,7 +130,7 @@ static bool grow(struct run *run, size_t size, size_t align)
     run->flags |= fits && is_suspect ? RUN_SUSPECT : 0;
     finish_and_unlock(run, usable, run->size - old_size);
     if (fits && prior.clean > 0 && growth_will_be_filled(run, usable, size))
-        pages_advise_from(run, run->start);
+        pages_advise(run);
     return fits;
 }
 

@@ -224,14 +224,13 @@ struct run *runs_cut(struct run *run, char *start, size_t size, struct prior_sta
 /* The first address in the free run at which the request may start, or else the run's end. */
 ALWAYS_INLINE char *first_place(const struct run *run, const struct run_request *request)
 {
-    char *end = run_end(run);
     if (UNLIKELY(request->leads_region) && run->before)
-        return end;
+        return run_end(run);
     /* Another block may start in the run's first granule, or in its last. */
-    char *start = align_pointer(run->start, request->align);
-    while (start < end && UNLIKELY(page_map_run(start)))
-        start = align_pointer(start + 1, max_size(request->align, GRANULE));
-    return start < end ? start : end;
+    size_t offset = gap_to_alignment(run->start, request->align);
+    while (offset < run->size && UNLIKELY(page_map_run(run->start + offset)))
+        offset += 1 + gap_to_alignment(run->start + offset + 1, max_size(request->align, GRANULE));
+    return run->start + min_size(offset, run->size);
 }
 
 ALWAYS_INLINE struct run *cut_if_it_fits(struct run *run, enum run_state state,

@@ -15,12 +15,12 @@ static bool wants_huge_pages(const struct shard *shard, const struct run_request
            (request->size >= regions.huge_page_size || shard->handed_out >= SHARES_HUGE_PAGES_FROM);
 }
 
-void pages_advise_from(struct run *run, char *start)
+void pages_advise(struct run *run)
 {
     size_t huge = regions.huge_page_size;
-    start = align_pointer(start, huge);
-    if (start + huge <= run_end(run) && regions.chooses_huge_pages && account_may_advise()) {
-        region_advise(run->region, start, round_down((size_t)(run_end(run) - start), huge));
+    size_t gap = gap_to_alignment(run->start, huge);
+    if (gap + huge <= run->size && regions.chooses_huge_pages && account_may_advise()) {
+        region_advise(run->region, run->start + gap, round_down(run->size - gap, huge));
         run->flags |= RUN_ADVISED;
     }
 }
@@ -29,7 +29,7 @@ void pages_advise_from(struct run *run, char *start)
 static struct run *take_rest_of_huge_page(struct run *run)
 {
     size_t huge = regions.huge_page_size;
-    size_t size = (size_t)(align_pointer(run_end(run), huge) - run_end(run));
+    size_t size = gap_to_alignment(run_end(run), huge);
     bool is_whole = size > 0 && run->size + size >= huge && run->after &&
                     run->after->state == RUN_CLEAN && run->after->size >= size;
     /* A big block does not spill into the last one of its region for the sake of a few pages. */
@@ -53,16 +53,16 @@ static void put_on_huge_pages(struct run *run, struct prior_state *prior)
     shard_unlock(shard);
     /* The kernel puts no huge page where it has a page table, and frees a table only in a purge of
      * all its pages. */
-    char *first = align_pointer(run->start + prior->size, huge);
-    char *end = run_end(rest ? rest : run);
+    size_t first = prior->size + gap_to_alignment(run->start + prior->size, huge);
+    size_t end = run->size + (rest ? rest->size : 0);
     if (PEEK(run->region->was_purged) && first + huge <= end)
-        os_purge(first, (size_t)(end - first));
+        os_purge(run->start + first, end - first);
     if (rest) {
         region_advise(run->region, run_end(rest) - huge, huge);
         *(volatile char *)rest->start = 0;
         region_withdraw_advice(run->region, run_end(rest) - huge, huge);
     }
-    pages_advise_from(run, run->start);
+    pages_advise(run);
     shard_lock(shard);
     if (rest) {
         shard->unchecked_growth += rest->size;

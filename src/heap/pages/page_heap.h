@@ -29,5 +29,5 @@ static inline void pages_note_clean(struct run *run, size_t size, const struct p
     run->flags |= prior->clean > size / 2 ? RUN_FRESH : 0;
 }
 
-/* Without the lock: asks for huge pages in all that a taken run has from here on. */
-void pages_advise_from(struct run *run, char *start);
+/* Without the lock: asks for a huge page wherever a taken run has room for a whole one. */
+void pages_advise(struct run *run);

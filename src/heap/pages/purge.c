@@ -52,7 +52,7 @@ static bool goes_in_huge_pages(const struct run *run, const struct purge_order *
 {
     size_t huge = regions.huge_page_size;
     return !order->takes_spans && PEEK(run->region->has_had_huge_pages) &&
-           align_pointer(run->start, huge) + huge <= run_end(run);
+           gap_to_alignment(run->start, huge) + huge <= run->size;
 }
 
 /* Blocks are cut from the front of a run, so it loses its back first. */
