@@ -12,6 +12,7 @@ struct history {
     size_t live;         /* the program's blocks; it errs low, by at most `cached` */
     size_t cached;       /* what the threads' caches have been granted */
     size_t peak;         /* the most that `live` has been */
+    size_t in_holes;     /* dirty free blocks in spans, if they are big enough to be purged */
     size_t needed_again; /* the sum of what was given up and then needed again */
     size_t floor;        /* what the user has asked to keep, with --keep or glibc's tuning */
     size_t ceiling;      /* the most that the user, or a limit on the process, lets us keep */
@@ -49,10 +50,13 @@ static inline size_t policy_slack_max(const struct history *history)
 }
 
 /* Only above policy_slack_max does a shard touch the pages of a busy one, which slows that shard's
- * threads. So where other shards hold much, each purges its own warm pages a good way earlier. */
-static inline size_t policy_slack_for_own_pages(const struct history *history, size_t in_others)
+ * threads. So each purges its own warm pages earlier, to leave the others room to grow. `in_others`
+ * is what they hold, and `growth` is what they would take if each grew as this shard last did. */
+static inline size_t policy_slack_for_own_pages(const struct history *history, size_t in_others,
+                                                size_t growth)
 {
-    return policy_slack_max(history) - min_size(in_others / 2, policy_slack_max(history) / 8 * 5);
+    size_t room = min_size(in_others / 2, 2 * growth);
+    return policy_slack_max(history) - min_size(room, policy_slack_max(history) / 8 * 5);
 }
 
 /* All shards together may take this much in clean pages between two checks. */
@@ -139,7 +143,10 @@ static inline size_t policy_budget_without_grant(bool can_reclaim_from_sleepers)
 /* The most that a cache may be granted in place of `held`. It leaves a share for other threads. */
 static inline size_t policy_grant_max(const struct history *history, size_t held)
 {
-    size_t within_peak = 12 * MIB + history->peak / 32 + min_size(history->floor, REST);
+    /* Caches and the holes in spans share the slack. The holes come first, with room to grow, since
+     * a hole that is purged soon costs page faults, and a smaller cache costs only a lock. */
+    size_t within_peak = excess_over(12 * MIB + history->peak / 32, 2 * history->in_holes) +
+                         min_size(history->floor, REST);
     size_t within_rest = max_size(min_size(policy_kept_max(history), REST), MIB) / 2;
     size_t all = min_size(within_rest, within_peak) + history->processors * BUSY_BUDGET;
     return excess_over(all, excess_over(history->cached, held)) / 4 * 3;
@@ -168,6 +175,16 @@ static inline bool policy_spans_are_sparse(size_t live, size_t occupied)
 {
     return live < occupied / 16 && occupied > MIB;
 }
+
+/* ---- Substitutes. When blocks of many sizes come and go, each class has holes of its own, and
+ * together they pass the slack. So a medium class with no dirty block takes one from the next few
+ * classes, instead of faulting pages in. ---- */
+
+#define SUBSTITUTE_CLASSES 4
+
+/* A freed substitute goes to another bin, so a loop would never get its block from the cache. After
+ * so many with no block coming back, a class therefore uses its own. */
+#define SUBSTITUTES_MAX 16
 
 /* ---- Huge pages are for memory that the program will fill, where they waste nothing. ---- */
 

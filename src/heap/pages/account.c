@@ -17,6 +17,7 @@ struct totals account_totals(void)
     {
         totals.handed_out += PEEK(shard->handed_out);
         totals.resident += PEEK(shard->resident);
+        totals.history.in_holes += PEEK(shard->in_holes);
     }
     totals.history.live = excess_over(totals.handed_out, totals.history.cached);
     return totals;
@@ -28,6 +29,7 @@ bool account_note_growth(struct shard *shard, struct totals *totals)
     size_t peak = LOAD_RELAXED(account.peak);
     size_t needed_again =
         excess_over(shard->unchecked_growth, excess_over(shard->resident, shard->most_resident));
+    POKE(shard->last_growth, shard->unchecked_growth);
     shard->unchecked_growth = 0;
     shard->most_resident = max_size(shard->most_resident, shard->resident);
     /* More would earn nothing, and threads would keep writing to it. */

@@ -95,7 +95,8 @@ static size_t above_slack_at_peak(const struct totals *totals)
 static size_t above_slack_for_own_pages(const struct totals *totals, const struct shard *own)
 {
     size_t in_others = excess_over(totals->resident, PEEK(own->resident));
-    return above_slack(totals, policy_slack_for_own_pages(&totals->history, in_others));
+    size_t growth = min_size(PEEK(own->last_growth), REST / 4) * LOAD_RELAXED(shards_end);
+    return above_slack(totals, policy_slack_for_own_pages(&totals->history, in_others, growth));
 }
 
 /* Returns how much it purged. */

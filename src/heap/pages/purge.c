@@ -44,6 +44,8 @@ static void purge_span(struct run *span, struct purge_order *order)
         region_purge(span->region, start, size);
         note_purged(order, size);
     }
+    if (start && span->free_count > 0)
+        span_move_to_back(span);
 }
 
 /* Part of a huge page would come back as small pages, at several times the cost. So warm memory

@@ -24,6 +24,7 @@ struct shard {
     size_t handed_out; /* blocks that are live, or in a thread's cache */
     size_t resident;   /* all but clean runs, and the clean pages of spans */
     size_t dirty;      /* in free runs */
+    size_t in_holes;   /* dirty free blocks in spans of big blocks */
     size_t lease;      /* how much may be dirty; see account.h */
     size_t unchecked_growth;
     /* The large block that was freed last. Its run is *parked* until any other is wanted: it counts
@@ -40,7 +41,8 @@ struct shard {
     size_t spare_run_count;
 
     size_t most_resident;
-    size_t held; /* in its regions */
+    size_t last_growth; /* between the last two checks */
+    size_t held;        /* in its regions */
     uint64_t over_lease_at;
     size_t blocks_staggered;
     /* Zeroed blocks are often sparse tables, so they are judged apart from the others. */
@@ -64,6 +66,7 @@ struct shard {
     struct central {
         struct list spans; /* those that have a free block */
         size_t handed_out;
+        unsigned substitutes; /* since a block last came back: see SUBSTITUTES_MAX */
     } centrals[CLASS_END];
 };
 

@@ -24,7 +24,18 @@ size_t span_size_for(unsigned size_class, size_t handed_out)
 
 static size_t bitmap_size(const struct run *span)
 {
-    return bitmap_words(span->block_count) * sizeof(uint64_t);
+    return (bitmap_words(span->block_count) + span_has_big_blocks(span)) * sizeof(uint64_t);
+}
+
+/* Does nothing in a span of small blocks. */
+ALWAYS_INLINE void set_dirty_blocks(struct run *span, uint64_t dirty)
+{
+    if (!span_has_big_blocks(span))
+        return;
+    ASSERT(span->block_count <= 64);
+    int change = __builtin_popcountll(dirty) - __builtin_popcountll(span_dirty_blocks(span));
+    ADJUST(span->shard->in_holes, (size_t)change * size_classes.bytes[span->size_class]);
+    span->free_blocks[DIRTY_WORD] = dirty;
 }
 
 /* The index of the block in which this offset from the first block lies. */
@@ -80,6 +91,7 @@ size_t span_claim_free_pages(struct run *span, char **start)
         end++;
     if (end == first)
         return 0;
+    set_dirty_blocks(span, 0);
     uint64_t dirty = pages_of(0, first, end - first) & ~span->clean_pages;
     span->clean_pages |= dirty;
     ADJUST(span->shard->resident, -((size_t)__builtin_popcountll(dirty) << shift));
@@ -103,6 +115,9 @@ bool span_create(struct run *span, const struct prior_state *prior)
     size_t words = bitmap_words(span->block_count);
     memset(span->free_blocks, 0xff, bitmap_size(span));
     span->free_blocks[words - 1] >>= words * 64 - span->block_count;
+    if (span_has_big_blocks(span))
+        span->free_blocks[DIRTY_WORD] = 0;
+    set_dirty_blocks(span, prior->clean == span->size ? 0 : span->free_blocks[0]);
     POKE(span->block, span->start + lead);
     span->first_unused = prior->size == 0 ? 0 : span->block_count;
     span->state = RUN_SPAN;
@@ -123,6 +138,7 @@ void span_destroy(struct run *span)
 {
     ASSERT(span->state == RUN_SPAN && span->free_count == span->block_count);
     runs_stop_aging(span);
+    set_dirty_blocks(span, 0);
     if (span->clean_pages)
         count_as_resident(span, span_page_shift(span), UINT64_MAX);
     metadata_free(&span->shard->records, span->free_blocks, bitmap_size(span));
@@ -133,7 +149,11 @@ void span_destroy(struct run *span)
 
 size_t span_take(struct run *span, void **end, size_t wanted)
 {
-    size_t taken = min_size(wanted, span->free_count);
+    /* While there are dirty blocks, the clean ones are hidden from the search. */
+    uint64_t dirty = span_dirty_blocks(span);
+    uint64_t hidden = dirty ? span->free_blocks[0] & ~dirty : 0;
+    span->free_blocks[0] &= ~hidden;
+    size_t taken = hidden ? 1 : min_size(wanted, span->free_count);
     ASSERT(taken > 0);
     size_t block_size = size_classes.bytes[span->size_class];
     void **next = end;
@@ -145,6 +165,8 @@ size_t span_take(struct run *span, void **end, size_t wanted)
             *--next = blocks + (size_t)__builtin_ctzll(bits) * block_size;
         *word = bits;
     }
+    span->free_blocks[0] |= hidden;
+    set_dirty_blocks(span, dirty & span->free_blocks[0]);
     span->free_count = (uint16_t)(span->free_count - taken);
     char *lowest = end[-1];
     char *highest = *last;
@@ -170,6 +192,7 @@ size_t span_give(struct run *span, void *const *blocks, size_t count)
     uint64_t reciprocal = size_classes.reciprocal[span->size_class];
     const char *first = span->block;
     size_t size = (size_t)span->block_count * size_classes.bytes[span->size_class];
+    uint64_t were_free = free_blocks[0];
     size_t given = 0;
     for (; given < count; given++) {
         size_t offset = (size_t)((const char *)blocks[given] - first);
@@ -183,8 +206,16 @@ size_t span_give(struct run *span, void *const *blocks, size_t count)
     }
     if (UNLIKELY(given == 0))
         message_abort(NOT_A_BLOCK, blocks[0]);
+    set_dirty_blocks(span, span_dirty_blocks(span) | (free_blocks[0] & ~were_free));
     span->free_count = (uint16_t)(span->free_count + given);
     return given;
+}
+
+void span_move_to_back(struct run *span)
+{
+    struct list *spans = &span->shard->centrals[span->size_class].spans;
+    list_remove(spans, &span->link);
+    list_append(spans, &span->link);
 }
 
 bool span_holds(const struct run *span, const void *block)

@@ -26,6 +26,24 @@ size_t span_give(struct run *span, void *const *blocks, size_t count);
  * now on. Returns its size, or 0 if there is none. */
 size_t span_claim_free_pages(struct run *span, char **start);
 
+/* A free block of such a span has pages of its own, so it is dirty or clean as a whole. Dirty
+ * blocks are handed out first, because a clean one costs page faults. */
+ALWAYS_INLINE bool span_has_big_blocks(const struct run *span)
+{
+    return size_classes.bytes[span->size_class] > DENSE_BLOCK_MAX;
+}
+
+/* It has at most 64 blocks. So its bitmap is one word, and the next word marks the dirty ones. */
+enum { DIRTY_WORD = 1 };
+
+ALWAYS_INLINE uint64_t span_dirty_blocks(const struct run *span)
+{
+    return span_has_big_blocks(span) ? span->free_blocks[DIRTY_WORD] : 0;
+}
+
+/* Makes a span that has free blocks the last of its class to be used. */
+void span_move_to_back(struct run *span);
+
 /* Whether it is free. The block must be one of the span's. */
 bool span_holds(const struct run *span, const void *block);
 

@@ -44,10 +44,31 @@ static NOINLINE struct shard *add_span(struct shard *own, unsigned size_class)
     return shard;
 }
 
+/* For a staggered class, since those all have the same alignment: the class itself, or a slightly
+ * bigger one if that saves page faults. */
+static unsigned class_with_dirty_block(struct shard *shard, unsigned size_class)
+{
+    struct central *own = &shard->centrals[size_class];
+    for (unsigned step = 0; step <= SUBSTITUTE_CLASSES && own->substitutes < SUBSTITUTES_MAX;
+         step++) {
+        const struct run *span = (struct run *)own[step].spans.first;
+        if (span && span_dirty_blocks(span)) {
+            own->substitutes += step > 0;
+            return size_class + step;
+        }
+    }
+    return size_class;
+}
+
 size_t central_take(unsigned shard_index, unsigned size_class, void **blocks, size_t wanted,
                     bool *is_zero)
 {
     struct shard *shard = shard_lock_at(shard_index);
+    if (LIKELY(shard) && size_class >= CLASS_FIRST_STAGGERED) {
+        unsigned chosen = class_with_dirty_block(shard, size_class);
+        wanted = chosen == size_class ? wanted : 1;
+        size_class = chosen;
+    }
     if (LIKELY(shard) && !shard->centrals[size_class].spans.first)
         shard = add_span(shard, size_class);
     if (UNLIKELY(!shard))
@@ -62,6 +83,8 @@ size_t central_take(unsigned shard_index, unsigned size_class, void **blocks, si
             list_remove(spans, &span->link);
             if (span->size - (size_t)span->block_count * size_classes.bytes[size_class] < 8 * KIB)
                 runs_stop_aging(span);
+        } else if (span->clean_pages && span_has_big_blocks(span) && !span_dirty_blocks(span)) {
+            span_move_to_back(span);
         }
     }
     count_blocks(shard, size_class, wanted - missing);
@@ -79,18 +102,25 @@ ALWAYS_INLINE struct run *span_of(unsigned size_class, const void *block)
     return page_map_run(block);
 }
 
-/* Returns how many it took. A span that joins the list at the back has time to empty. */
+/* Returns how many it took. A span of small blocks joins its list at the back, where it has time to
+ * empty. One of big blocks goes to the front, so that all dirty blocks come before clean ones. */
 ALWAYS_INLINE size_t give_to_span(struct run *span, void *const *blocks, size_t count,
                                   uint64_t unused_since)
 {
     struct list *spans = &span->shard->centrals[span->size_class].spans;
-    if (span->free_count == 0)
+    if (span_has_big_blocks(span)) {
+        if (span->free_count > 0)
+            list_remove(spans, &span->link);
+        list_prepend(spans, &span->link);
+        span->shard->centrals[span->size_class].substitutes = 0;
+    } else if (span->free_count == 0) {
         list_append(spans, &span->link);
+    }
     size_t given = span_give(span, blocks, count);
     size_t block_size = size_classes.bytes[span->size_class];
     if (span->free_count == span->block_count) {
         list_remove(spans, &span->link);
-        if (block_size > DENSE_BLOCK_MAX) {
+        if (span_has_big_blocks(span)) {
             fills_look(span, span->block, block_size);
             fills_note_freed(span);
         }

@@ -4,7 +4,7 @@
 #include "heap/pages/span.h"
 
 /* Stores 1 to `wanted` blocks at the front of `blocks`, the lowest last, or none if memory ran out.
- * `*is_zero` says whether they hold only zeros. */
+ * `*is_zero` says whether they hold only zeros. A single block may be of a bigger class. */
 size_t central_take(unsigned shard, unsigned size_class, void **blocks, size_t wanted,
                     bool *is_zero);
 
