@@ -102,7 +102,7 @@ def sweep_shapes() -> list[str]:
         shapes += [(size, 0, live, 1) for live in sorted({1, min(100, most), most})]
     for size in (200, 16_000, 1 << 20):
         shapes += [(size, align, 500, 1) for align in (64, 4096, 1 << 17, 1 << 21)]
-    for size, live in ((200, 200_000), (16_000, 20_000), (300_000, 2000)):
+    for size, live in ((200, 200_000), (16_000, 20_000), (90_000, 3000), (300_000, 2000)):
         shapes += [(size, 0, live, threads) for threads in (2, 16, 256, 2000)]
     return ["sweep-" + "-".join(map(str, shape)) for shape in shapes]
 

@@ -56,7 +56,8 @@ static size_t check_dirty_list(const struct shard *shard)
     return size;
 }
 
-static void check_span(const struct run *span, size_t size_class)
+/* Returns the size of its dirty big blocks. */
+static size_t check_span(const struct run *span, size_t size_class)
 {
     size_t block_size = size_classes.bytes[size_class];
     size_t free_count = 0;
@@ -68,6 +69,8 @@ static void check_span(const struct run *span, size_t size_class)
     for (const char *granule = span->start; granule < run_end(span); granule += GRANULE)
         REQUIRE(page_map_class(granule) == size_class && page_map_run(granule) == span);
     check_neighbours(span);
+    REQUIRE((span_dirty_blocks(span) & ~span->free_blocks[0]) == 0);
+    return (size_t)__builtin_popcountll(span_dirty_blocks(span)) * block_size;
 }
 
 void check_whole_heap(void)
@@ -81,10 +84,12 @@ void check_whole_heap(void)
         REQUIRE(check_dirty_list(shard) == shard->dirty);
         REQUIRE(shard->handed_out + shard->dirty <= shard->resident);
         REQUIRE(shard->resident + clean <= shard->held);
+        size_t in_holes = 0;
         for (size_t size_class = CLASS_FIRST; size_class < CLASS_END; size_class++) {
             FOR_EACH_LINK(link, shard->centrals[size_class].spans)
-            check_span((struct run *)link, size_class);
+            in_holes += check_span((struct run *)link, size_class);
         }
+        REQUIRE(in_holes == shard->in_holes);
         leased += shard->lease;
     }
     REQUIRE(account.leased == leased);

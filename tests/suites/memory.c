@@ -214,6 +214,20 @@ START_TEST(zeroed_blocks_that_get_filled_reuse_pages)
     EXPECT_BELOW(probe_page_faults() - faults, pages / 4);
 }
 
+START_TEST(medium_blocks_of_many_sizes_reuse_pages)
+{
+    enum { LIVE = 4000, REPLACED = 60000, MEAN_SIZE = 45000 };
+    uint64_t random = 1;
+    size_t faults = probe_page_faults();
+    for (size_t round = 0; round < LIVE + REPLACED; round++) {
+        size_t slot = round < LIVE ? round : random_below(&random, LIVE);
+        free(blocks[slot]);
+        blocks[slot] = written(MEAN_SIZE / 3 * 2 + random_below(&random, MEAN_SIZE / 3 * 2));
+    }
+    size_t live_pages = (size_t)LIVE * MEAN_SIZE / (size_t)getpagesize();
+    EXPECT_BELOW(probe_page_faults() - faults, live_pages / 3 * 4);
+}
+
 START_TEST(a_sparse_table_stays_sparse_after_filled_buffers)
 {
     size_t before = baseline();
@@ -468,7 +482,8 @@ SUITE(memory, sparse_buffers_stay_sparse_when_realloc_moves_them,
       calloc_zeroes_the_tail_that_a_shrunk_block_left, equal_arrays_start_in_different_cache_sets,
       memory_freed_in_one_class_serves_others, blocks_just_over_a_round_size_waste_a_tenth_at_most,
       the_pages_between_survivors_go_back_as_the_heap_grows,
-      zeroed_blocks_that_get_filled_reuse_pages, a_sparse_table_stays_sparse_after_filled_buffers,
+      zeroed_blocks_that_get_filled_reuse_pages, medium_blocks_of_many_sizes_reuse_pages,
+      a_sparse_table_stays_sparse_after_filled_buffers,
       buffers_that_grew_earn_no_huge_pages_for_a_sparse_one,
       a_teardown_in_random_order_leaves_few_pages_in_the_cache, trim_gives_everything_back_at_once,
       what_is_kept_decays_under_light_use, the_caches_of_64_threads_are_bounded)
