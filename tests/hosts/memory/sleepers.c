@@ -7,7 +7,7 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
-enum { CHURNERS = 3, SLEEPERS = 32 };
+enum { CHURNERS = 3, SLEEPERS = 4 };
 
 /* Looked up, because musl does not declare it. */
 static void trim(void)
@@ -112,47 +112,44 @@ static void trim_beside_hand_overs(void)
     join_threads(threads, COUNT_OF(threads));
 }
 
-static pthread_barrier_t fillers;
 static pthread_barrier_t everyone;
 
-/* A growing heap reclaims from sleepers by itself. So all threads hold their blocks at once, and
- * the later rounds need no new memory. */
-enum { FILL_ROUNDS = 3 };
-
-/* One block of each size, so that they all stay in the thread's cache. */
-static void fill_cache(void)
-{
-    struct stamped blocks[9];
-    size_t size = 16 * KIB;
-    for (unsigned i = 0; i < COUNT_OF(blocks); i++, size += size / 3)
-        blocks[i] = make_stamped(size, i);
-    pthread_barrier_wait(&fillers);
-    for (size_t i = 0; i < COUNT_OF(blocks); i++)
-        check_and_free(blocks[i]);
-}
-
+/* One block of each size, over 512 KiB in all. Using them often earns the thread's cache a budget
+ * that holds them. */
 static void *fill_cache_and_sleep(void *unused)
 {
-    for (int round = 0; round < FILL_ROUNDS; round++)
-        fill_cache();
+    enum { ROUNDS = 1000, BLOCKS = 9 };
+    void *blocks[BLOCKS];
+    for (size_t round = 1; round <= ROUNDS; round++) {
+        size_t size = 16 * KIB;
+        for (size_t i = 0; i < BLOCKS; i++, size += size / 3)
+            blocks[i] = memset(require_aligned(malloc(size), 64), 1, round < ROUNDS ? 1 : size);
+        if (round == ROUNDS) {
+            pthread_barrier_wait(&everyone);
+            pthread_barrier_wait(&everyone);
+        }
+        for (size_t i = 0; i < BLOCKS; i++)
+            free(blocks[i]);
+    }
     pthread_barrier_wait(&everyone);
     pthread_barrier_wait(&everyone);
-    fill_cache();
+    check_and_free(make_stamped(16 * KIB, 1));
     return unused;
 }
 
 static void trim_sleepers(void)
 {
     pthread_t threads[SLEEPERS];
-    REQUIRE(pthread_barrier_init(&fillers, NULL, SLEEPERS) == 0);
     REQUIRE(pthread_barrier_init(&everyone, NULL, SLEEPERS + 1) == 0);
-    size_t before = probe_resident();
     start_threads(threads, SLEEPERS, fill_cache_and_sleep);
+    /* The threads hold their blocks between the first two waits, and sleep between the last two. */
+    pthread_barrier_wait(&everyone);
+    size_t full = probe_resident();
+    pthread_barrier_wait(&everyone);
     pthread_barrier_wait(&everyone);
     trim();
-    /* Each has freed over 512 KiB. What may remain is its stack and the heap's records. */
     if (probe_can_reclaim_from_sleepers())
-        REQUIRE(probe_resident() < before + 256 * KIB * SLEEPERS);
+        REQUIRE(probe_resident() < full - 384 * KIB * SLEEPERS);
     pthread_barrier_wait(&everyone);
     join_threads(threads, SLEEPERS);
 }
