@@ -149,9 +149,10 @@ static struct pool *make_pool(void *memory, size_t size, const void *owner, int 
     /* Generated code is in no file, and gets a pool for that one call site. */
     if (!loader_code_at(owner, &pool->owner))
         pool->owner = (struct loaded_code){.start = owner, .end = (const char *)owner + 1};
-    pool->serves_all = link_services()->get_stats && is_in_program(owner);
+    bool is_programs = is_in_program(owner);
+    pool->serves_all = link_services()->get_stats && is_programs;
     pool->calls_without_owner = true;
-    if (!is_in_program(owner))
+    if (!is_programs)
         objects_find(tie_to_library, pool);
     return pool;
 }

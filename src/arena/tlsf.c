@@ -146,7 +146,7 @@ static void keep_front(struct tlsf *tlsf, struct tlsf_block *block, size_t room,
 /* What must be left free in front. It is nothing, or a block. */
 static size_t gap_in(struct tlsf_block *block, size_t align)
 {
-    size_t gap = -(uintptr_t)tlsf_data(block) & (align - 1);
+    size_t gap = gap_to_alignment(tlsf_data(block), align);
     return gap > 0 && gap < TLSF_BLOCK_MIN ? gap + align : gap;
 }
 

@@ -79,7 +79,7 @@ static enum rebind_result rebind_slot(const struct object *object, const ElfW(Re
     void **slot = (void **)(object->base + relocation->r_offset);
     for (size_t i = 0; i < count && symbol != object->symbols; i++) {
         if (strcmp(object->strings + symbol->st_name, rebindings[i].name) != 0 ||
-            (definer && *slot != object_function(definer, rebindings[i].name)))
+            *slot != object_function(definer, rebindings[i].name))
             continue;
         if (!set_writable(object, slot, slot, true))
             return REBIND_REFUSED;

@@ -16,7 +16,7 @@ bool rebind_definitions(const struct object *object, const struct rebinding *reb
 /* Ordered so that the maximum of several results is the overall result. */
 enum rebind_result { REBIND_NONE_FOUND, REBIND_DONE, REBIND_REFUSED };
 
-/* Changes the object's references that are already bound to `definer`, or all of them if `definer`
- * is NULL. Call it before rebind_definitions, which changes the addresses that it compares with. */
+/* Changes the object's references that are already bound to `definer`. Call it before
+ * rebind_definitions, which changes the addresses that it compares with. */
 enum rebind_result rebind_references(const struct object *object, const struct object *definer,
                                      const struct rebinding *rebindings, size_t count);

@@ -36,19 +36,14 @@ static _Noreturn void add_in_fork(struct children *children, int pid)
 // NOLINTNEXTLINE(misc-no-recursion): processes form a tree
 static void add_children_of(struct children *children, int parent)
 {
-    char *pattern = format_text("/proc/%d/task/*/children", parent);
+    char *directory = format_text("/proc/%d/", parent);
+    char *pattern = format_text("%stask/*/children", directory);
     glob_t lists = {0};
     glob(pattern, GLOB_NOSORT, NULL, &lists);
-    char *word = NULL;
-    size_t capacity = 0;
     for (size_t i = 0; i < lists.gl_pathc; i++) {
-        FILE *list = fopen(lists.gl_pathv[i], "re");
-        /* The whole list is read first, as the forked copies share its position. */
-        bool is_read = list && getline(&word, &capacity, list) > 0;
-        if (list)
-            fclose(list);
-        char *rest = word;
-        for (int pid = 0; is_read && (pid = (int)strtol(rest, &rest, 10)) > 0;) {
+        char *list = proc_read(parent, lists.gl_pathv[i] + strlen(directory), NULL);
+        char *rest = list;
+        for (int pid = 0; (pid = (int)strtol(rest, &rest, 10)) > 0;) {
             if (pid == getpid() || children->count == CHILDREN_MAX)
                 continue;
             pid_t reader = fork();
@@ -58,10 +53,11 @@ static void add_children_of(struct children *children, int parent)
                 waitpid(reader, NULL, 0);
             add_children_of(children, pid);
         }
+        free(list);
     }
-    free(word);
     globfree(&lists);
     free(pattern);
+    free(directory);
 }
 
 static int by_falling_size(const void *a, const void *b)

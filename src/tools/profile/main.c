@@ -47,7 +47,7 @@ static bool write_profile(const char *name, int pid)
 
 static bool is_python(const char *path)
 {
-    return strncmp(basename(path), "python", strlen("python")) == 0 || strstr(path, "/libpython");
+    return starts_with(basename(path), "python") || strstr(path, "/libpython");
 }
 
 static bool has_pythons_pool(const struct remote *remote)
